@@ -1,0 +1,11 @@
+from .cephalogram.analyses.definitions import load_analyses as load_analyses
+from .cephalogram.analyses.superimposition import superimpose as superimpose
+from .cephalogram.tracing import Tracing as Tracing
+from .errors import DentalError as DentalError
+from .errors import WrongImageError as WrongImageError
+from .formats.dental_json import load as load
+from .methods import grade as grade
+from .methods import trace as trace
+from .radiograph.image import Radiograph as Radiograph
+from .radiograph.reading import read as read
+from .root_canal.grading import Grading as Grading

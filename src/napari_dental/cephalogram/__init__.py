@@ -1,0 +1,1 @@
+"""Lateral cephalograms: anatomy, tracing methods, editing and analyses."""

@@ -1,0 +1,1 @@
+"""Measurements, their norms, and change between two tracings."""

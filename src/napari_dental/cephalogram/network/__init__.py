@@ -1,0 +1,1 @@
+"""Method ``network``: find the head, trace it in a standard frame, refine on patches."""

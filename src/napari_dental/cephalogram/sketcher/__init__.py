@@ -1,0 +1,1 @@
+"""Method ``pictorial-dbm``: HOG detectors in a pictorial model, and a DBM per structure."""

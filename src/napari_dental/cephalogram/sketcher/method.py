@@ -1,0 +1,125 @@
+"""Find the structures' boxes, and fill them with sketched or mean contours."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from napari_dental.cephalogram import anatomy
+from napari_dental.cephalogram.assembly import NOT_A_CEPHALOGRAM, Head, assemble
+from napari_dental.cephalogram.sketcher.detector import Detector, Scan, part_centres
+from napari_dental.cephalogram.sketcher.pictorial import log_likelihood, search
+from napari_dental.cephalogram.sketcher.rules import apply_rules
+from napari_dental.cephalogram.sketcher.sketcher import Sketcher
+from napari_dental.cephalogram.tracing import Tracing
+from napari_dental.errors import WrongImageError
+from napari_dental.geometry import Array, fit_similarity, transform
+from napari_dental.learning.device import choose_device
+from napari_dental.learning.views import Pyramid
+from napari_dental.learning.weights import load_model
+from napari_dental.options import Options
+from napari_dental.radiograph.image import Radiograph
+
+HEADS_TRIED = 2
+MIN_LOG_LIKELIHOOD = -1e9
+SKETCH_WEIGHT = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """Where the search put each part, in the head's frame."""
+
+    frame: Array
+    scans: list[Scan]
+    choice: list[int]
+    log_likelihood: float
+
+    @property
+    def centres(self) -> Array:
+        """The centre of each part's box; the head's comes first."""
+        return np.array([s.places.centres[i] for s, i in zip(self.scans, self.choice, strict=True)])
+
+
+def _search(
+    detector: Detector,
+    pyramid: Pyramid,
+    frame: Array,
+    start: Array,
+    options: Options,
+    sketcher: Sketcher | None = None,
+) -> Detection:
+    scans = [detector.scan(pyramid, frame, part, centre) for part, centre in enumerate(start)]
+
+    @cache
+    def sketch_score(part: int, place: int) -> float:
+        if sketcher is None or part == 0:
+            return 0.0
+        return SKETCH_WEIGHT * sketcher[part - 1].score(scans[part].descriptor(place)[None]).item()
+
+    places = [scan.places for scan in scans]
+    choice = search(
+        places,
+        detector.relations,
+        start,
+        rounds=options.rounds,
+        candidates=options.candidates,
+        sketch_score=sketch_score,
+    )
+    return Detection(frame, scans, choice, log_likelihood(places, detector.relations, choice))
+
+
+def detect(
+    image: Radiograph, options: Options, sketcher: Sketcher | None = None
+) -> tuple[Detector, Pyramid, Detection]:
+    """Find the head, then its structures; straighten the frame by them, and search again."""
+    device = choose_device(options.device)
+    options.progress(0.0, "Loading the detectors")
+    detector = load_model(Detector, device, options.weights)
+    options.progress(0.1, "Finding the head")
+    pyramid, mean = Pyramid(image.pixels, device), part_centres(detector.mean)
+    frames = detector.find_heads(pyramid, image.aspect, HEADS_TRIED)
+    options.progress(0.4, "Finding the structures")
+    rough = max(
+        (_search(detector, pyramid, frame, mean, options) for frame in frames),
+        key=lambda detection: detection.log_likelihood,
+    )
+    options.progress(0.7, "Refining the boxes")
+    correction = fit_similarity(mean, rough.centres)
+    start = (mean + transform(np.linalg.inv(correction), rough.centres)) / 2
+    found = _search(detector, pyramid, rough.frame @ correction, start, options, sketcher)
+    if found.log_likelihood < MIN_LOG_LIKELIHOOD:
+        raise WrongImageError(NOT_A_CEPHALOGRAM)
+    return detector, pyramid, found
+
+
+def mean_shape_at(template: Array, centres: Array) -> Array:
+    """Move each structure of the mean shape to the centre of its box."""
+    shape = template.copy()
+    shifts = centres - part_centres(template)[1:]
+    for rows, shift in zip(anatomy.STRUCTURE_ROWS.values(), shifts, strict=True):
+        shape[rows] += shift
+    return shape
+
+
+def finish(image: Radiograph, method: str, frame: Array, shape: Array, template: Array) -> Tracing:
+    """Add the landmarks to a shape of contours, and build the tracing."""
+    return assemble(image, method, Head(frame, apply_rules(shape, template), template))
+
+
+def trace(image: Radiograph, options: Options) -> Tracing:
+    """Run the paper's method."""
+    sketcher = load_model(Sketcher, choose_device(options.device), options.weights)
+    detector, _, found = detect(image, options, sketcher)
+    options.progress(0.9, "Sketching the contours")
+    shape = detector.mean.copy()
+    for part, rows in enumerate(anatomy.STRUCTURE_ROWS.values(), start=1):
+        descriptor = found.scans[part].descriptor(found.choice[part])
+        shape[rows] = found.centres[part] + sketcher[part - 1].sketch(descriptor)
+    return finish(image, "pictorial-dbm", found.frame, shape, detector.mean)
+
+
+def trace_mean_shape(image: Radiograph, options: Options) -> Tracing:
+    """Put the mean contours in the detected boxes."""
+    detector, _, found = detect(image, options)
+    shape = mean_shape_at(detector.mean, found.centres[1:])
+    return finish(image, "mean-shape", found.frame, shape, detector.mean)

@@ -1,0 +1,166 @@
+"""Landmarks, contours and boxes of the tracing methods against the labels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from napari_dental.cephalogram import anatomy
+from napari_dental.cephalogram.dataset import SPACING_MM, Case, head_frame, load_cases, mean_shape
+from napari_dental.cephalogram.sketcher.method import mean_shape_at
+from napari_dental.cephalogram.sketcher.rules import apply_rules
+from napari_dental.cephalogram.tracing import REGION_95, Tracing
+from napari_dental.evaluation import tracing_scores as scores
+from napari_dental.evaluation.isbi_classes import isbi_class, isbi_values
+from napari_dental.evaluation.metrics import bootstrap
+from napari_dental.evaluation.protocol import Table, unseen
+from napari_dental.geometry import Array, transform
+from napari_dental.methods import Method, run
+from napari_dental.options import Options
+from napari_dental.radiograph.reading import read
+
+RADII_MM = (2.0, 2.5, 3.0, 4.0)
+PAPER_STRUCTURES = 10
+PAPER_LANDMARKS = ("S", "Or", "N", "Ba", "Co", "PNS", "UL", "LL", "Me", "Go")
+CLINICIANS = len(anatomy.CLINICIAN_LANDMARKS)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A method's errors, with one row per image."""
+
+    landmarks: Array
+    distances: Array
+    areas: Array
+    locations: Array
+    same_classes: Array
+
+
+def _classes(shape: Array) -> list[int | None]:
+    values = isbi_values(shape[anatomy.CLINICIAN_ROWS], SPACING_MM)
+    return [isbi_class(name, value) for name, value in values.items()]
+
+
+def _score(shapes: list[Array], centres: list[Array], cases: list[Case], template: Array) -> Scores:
+    pairs = list(zip(shapes, cases, strict=True))
+    paths = np.array([[scores.path_errors(*pair, p) for p in anatomy.PATHS] for pair in pairs])
+    return Scores(
+        np.array([scores.landmark_errors(*pair) for pair in pairs]),
+        paths[..., 0],
+        scores.structure_areas(paths[..., 1]),
+        np.array([scores.location_errors(*pair, template) for pair in zip(centres, cases, strict=True)]),
+        np.array([np.equal(_classes(shape), _classes(case.shape)) for shape, case in pairs]),
+    )
+
+
+def _mean_shape_in_boxes(tracing: Tracing, case: Case, template: Array) -> Array:
+    """Centre the mean contours in a tracing's boxes, at the size and tilt of its landmarks."""
+    frame = head_frame(template, np.where(np.isfinite(tracing.shape()), tracing.shape(), case.shape))
+    centres = transform(np.linalg.inv(frame), scores.box_centres(tracing))
+    return transform(frame, apply_rules(mean_shape_at(template, centres), template))
+
+
+def evaluate(data: Path, split: str, methods: list[Method], options: Options) -> Iterator[Table]:
+    """Yield the landmark, contour, location and uncertainty tables."""
+    models = [model for method in methods for model in method.models]
+    cases = unseen(load_cases(data, split), models, options.weights)
+    template = mean_shape(load_cases(data, "train"))
+    traced: dict[str, list[Tracing]] = {method.name: [] for method in methods}
+    for case in tqdm(cases, "tracing"):
+        image = read(case.path, SPACING_MM)
+        for method in methods:
+            traced[method.name].append(Tracing.model_validate(run(method, image, options)))
+
+    results = {}
+    for name, tracings in traced.items():
+        centres = [scores.box_centres(tracing) for tracing in tracings]
+        results[name] = _score([tracing.shape() for tracing in tracings], centres, cases, template)
+        if name == "pictorial-dbm":
+            shapes = [_mean_shape_in_boxes(*p, template) for p in zip(tracings, cases, strict=True)]
+            results["mean shape in the DBM's boxes"] = _score(shapes, centres, cases, template)
+
+    own = np.array([not case.is_copy for case in cases])
+    groups = np.array([case.group for case in cases])
+    yield _landmark_table(results, groups, np.ones_like(own), f"all {len(cases)} images")
+    if not own.all():
+        yield _landmark_table(results, groups, own, f"the {own.sum()} images that are not copies")
+    yield from _contour_tables(results, groups, own)
+    if "network" in traced:
+        yield from _uncertainty_tables(traced["network"], cases, results["network"].landmarks)
+
+
+def _landmark_table(results: dict[str, Scores], groups: Array, kept: Array, what: str) -> Table:
+    rows = []
+    for name, result in results.items():
+        errors, names = result.landmarks[kept, :CLINICIANS], groups[kept].tolist()
+        rows.append(
+            [
+                name,
+                f"{bootstrap(errors, names):.3f}",
+                f"{bootstrap(100 * (errors <= RADII_MM[0]), names):.1f}",
+                *(f"{100 * (errors <= radius).mean():.1f}" for radius in RADII_MM[1:]),
+                np.isnan(errors).sum(),
+                f"{bootstrap(100 * result.same_classes[kept], names):.1f}",
+            ]
+        )
+    header = ["method", "mean error, mm", *(f"% in {r:g} mm" for r in RADII_MM), "missing"]
+    return Table(f"19 landmarks, {what}", [*header, "% same ISBI class"], rows)
+
+
+def _contour_tables(results: dict[str, Scores], groups: Array, own: Array) -> Iterator[Table]:
+    names = groups[own].tolist()
+
+    def by_column(table: Array) -> float:
+        return np.nanmean(table, axis=0).mean()
+
+    yield Table(
+        "Contours and boxes (agreement with model-labelled contours)",
+        ["method", "distance, mm", "enveloped area, mm2", "location error"],
+        [
+            [
+                name,
+                f"{bootstrap(r.distances[own], names):.3f}",
+                f"{bootstrap(r.areas[own, :PAPER_STRUCTURES], names, by_column):.1f}",
+                f"{bootstrap(r.locations[own, :PAPER_STRUCTURES], names, by_column):.3f}",
+            ]
+            for name, r in results.items()
+        ],
+    )
+    marks = [list(anatomy.LANDMARKS).index(name) for name in PAPER_LANDMARKS]
+    for title, items, columns, spec in (
+        ("Table 1, enveloped area, mm2", anatomy.STRUCTURES, lambda r: r.areas, ".1f"),
+        ("Table 1, landmark error, mm", PAPER_LANDMARKS, lambda r: r.landmarks[:, marks], ".2f"),
+        ("Location error", anatomy.STRUCTURES, lambda r: r.locations, ".3f"),
+    ):
+        means = np.array([np.nanmean(columns(result)[own], axis=0) for result in results.values()])
+        rows = [[item, *(f"{m:{spec}}" for m in row)] for item, row in zip(items, means.T, strict=True)]
+        yield Table(title, ["", *results], rows)
+
+
+def _uncertainty_tables(tracings: list[Tracing], cases: list[Case], errors: Array) -> Iterator[Table]:
+    squared = np.array([scores.squared_mahalanobis(*p) for p in zip(tracings, cases, strict=True)])
+    inside = np.where(np.isnan(squared), np.nan, 100.0 * (squared <= REGION_95))
+    doubtful = np.array(
+        [[name in t.landmarks and t.landmarks[name].doubtful for name in anatomy.LANDMARKS] for t in tracings]
+    )
+    groups = [case.group for case in cases]
+    yield Table(
+        "network: error and uncertainty",
+        ["landmark", "mean error, mm", "% inside the 95 % region", "% doubtful"],
+        [
+            [name, f"{np.nanmean(e):.2f}", f"{np.nanmean(i):.1f}", f"{100 * d.mean():.0f}"]
+            for name, e, i, d in zip(anatomy.LANDMARKS, errors.T, inside.T, doubtful.T, strict=True)
+        ]
+        + [
+            [
+                title,
+                f"{np.nanmean(errors[:, part]):.2f}",
+                f"{bootstrap(inside[:, part], groups):.1f}",
+                f"{100 * doubtful[:, part].mean():.0f}",
+            ]
+            for title, part in (("the 19", np.s_[:CLINICIANS]), ("the 9", np.s_[CLINICIANS:]))
+        ]
+        + [["doubtful ones", f"{np.nanmean(errors[doubtful]):.2f}", "", ""]],
+    )

@@ -1,0 +1,1 @@
+"""Results as files: ``.dental.json``, CSV, 3D Slicer and the HTML report."""

@@ -1,0 +1,1 @@
+"""What the trained models of both anatomies share."""

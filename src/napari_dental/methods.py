@@ -1,0 +1,135 @@
+"""The registry of methods, shared by Python, the command line and the widgets."""
+
+import pkgutil
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, cast
+
+from napari_dental.errors import DentalError
+from napari_dental.options import Options
+
+if TYPE_CHECKING:
+    from napari_dental.cephalogram.tracing import Tracing
+    from napari_dental.radiograph.image import Radiograph
+    from napari_dental.result import Result
+    from napari_dental.root_canal.grading import Grading
+
+Kind = Literal["cephalogram", "periapical"]
+
+
+@dataclass(frozen=True)
+class Method:
+    """A function ``(Radiograph, Options) -> Result``, named by its import path.
+
+    ``models`` are the weights files that it reads.
+    """
+
+    name: str
+    kind: Kind
+    function: str
+    description: str
+    models: tuple[str, ...]
+
+
+_NETWORKS = tuple(f"cephalogram-{part}" for part in ("locator", "head", "patches", "shapes"))
+_ROOT_STAGES = ("root-finder", "root-landmarks")
+
+# The first method of each kind is its default.
+METHODS = (
+    Method(
+        "network",
+        "cephalogram",
+        "napari_dental.cephalogram.network.method:trace",
+        "Heatmap networks with uncertainty; the most accurate and the fastest",
+        (*_NETWORKS, "cephalogram-calibration"),
+    ),
+    Method(
+        "pictorial-dbm",
+        "cephalogram",
+        "napari_dental.cephalogram.sketcher.method:trace",
+        "The paper's pictorial model and deep Boltzmann machines",
+        ("cephalogram-detector", "cephalogram-dbm"),
+    ),
+    Method(
+        "active-shape",
+        "cephalogram",
+        "napari_dental.cephalogram.active_shape:trace",
+        "An active shape model started in the pictorial model's boxes",
+        ("cephalogram-detector", "cephalogram-asm"),
+    ),
+    Method(
+        "mean-shape",
+        "cephalogram",
+        "napari_dental.cephalogram.sketcher.method:trace_mean_shape",
+        "Each structure's mean contour in the pictorial model's box",
+        ("cephalogram-detector",),
+    ),
+    Method(
+        "agmb",
+        "periapical",
+        "napari_dental.root_canal.method:grade",
+        "The paper's AGMB-Transformer on the crop, the fitted curve and the tip",
+        (*_ROOT_STAGES, "root-agmb"),
+    ),
+    Method(
+        "threshold",
+        "periapical",
+        "napari_dental.root_canal.method:grade_by_threshold",
+        "The 0-2 mm rule on the distance from tip to apex",
+        _ROOT_STAGES,
+    ),
+    Method(
+        "image-only",
+        "periapical",
+        "napari_dental.root_canal.method:grade_image_only",
+        "The same classifier without the curve and the tip; a baseline",
+        (*_ROOT_STAGES, "root-image-only"),
+    ),
+)
+
+
+def methods_for(kind: Kind) -> dict[str, Method]:
+    """Return the methods for one kind of radiograph, the default first."""
+    return {method.name: method for method in METHODS if method.kind == kind}
+
+
+def find_method(kind: Kind, name: str | None) -> Method:
+    """Return the named method, or the default."""
+    methods = methods_for(kind)
+    if name is not None and name not in methods:
+        raise DentalError(f"unknown method '{name}'; use one of {', '.join(methods)}")
+    return methods[name or next(iter(methods))]
+
+
+def run(method: Method, image: "Radiograph", options: Options) -> "Result":
+    """Run a method, on the CPU if the GPU runs out of memory."""
+    import torch
+
+    from napari_dental.learning.device import is_out_of_memory
+    from napari_dental.radiograph.image import Radiograph
+
+    if not isinstance(image, Radiograph):
+        raise TypeError(
+            f"expected a Radiograph, not {type(image).__name__}; "
+            "use napari_dental.read(path) or Radiograph.from_array(pixels)"
+        )
+    function = pkgutil.resolve_name(method.function)
+    with torch.inference_mode():
+        try:
+            return function(image, options)
+        except DentalError as error:
+            raise type(error)(f"{image.name}: {error}") from error
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+        result = function(image, replace(options, device="cpu"))
+    return result.warned("The GPU ran out of memory, so this ran on the CPU.")
+
+
+def trace(image: "Radiograph", method: str | None = None, **options: Any) -> "Tracing":
+    """Trace a lateral cephalogram. Keywords are those of :class:`Options`, such as ``device``."""
+    return cast("Tracing", run(find_method("cephalogram", method), image, Options(**options)))
+
+
+def grade(image: "Radiograph", method: str | None = None, **options: Any) -> "Grading":
+    """Grade every filled root of a periapical. Keywords are those of :class:`Options`."""
+    return cast("Grading", run(find_method("periapical", method), image, Options(**options)))

@@ -1,0 +1,1 @@
+"""Radiographs: reading them from files, and their scale."""

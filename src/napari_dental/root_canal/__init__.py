@@ -1,0 +1,1 @@
+"""Periapical radiographs: finding filled roots and grading the length of each filling."""

@@ -1,0 +1,70 @@
+"""The root's end as a least-squares polynomial, and the filling's distance from it."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from napari_dental.errors import DentalError
+from napari_dental.geometry import Array, affine, points_along, resample, transform, unit
+
+LANDMARK_COUNT = 19
+APEX = LANDMARK_COUNT // 2
+DEGREES = range(2, 6)
+FLUSH_MM = 0.2
+SHORT_MM = 2.0
+
+Grade = Literal["under", "correct", "over"]
+GRADES: tuple[Grade, ...] = ("under", "correct", "over")
+
+
+def upright_frame(origin: Array, direction: Array) -> Array:
+    """Return the rigid motion from a root's frame, where the apex is toward +y, to the image."""
+    return affine(degrees=np.degrees(np.arctan2(-direction[0], direction[1])), shift=origin)
+
+
+def check_degree(degree: int) -> None:
+    """Refuse a degree that the paper does not study."""
+    if degree not in DEGREES:
+        raise DentalError(f"the curve's degree must be from 2 to 5, not {degree}")
+
+
+def fit_curve(landmarks: Array, direction: Array, degree: int = 2, count: int = 41) -> Array:
+    """Turn the root upright, fit ``y = p(x)`` (the paper's eq. 1-2), and sample the curve."""
+    frame = upright_frame(landmarks.mean(0), direction)
+    x, y = transform(np.linalg.inv(frame), landmarks).T
+    polynomial, _ = Polynomial.fit(x, y, degree, full=True)
+    dense = np.linspace(x.min(), x.max(), 200)
+    return transform(frame, resample(np.column_stack([dense, polynomial(dense)]), count))
+
+
+def boundary_landmarks(boundary: Array) -> Array:
+    """Resample an outline whose middle vertex is the apex to 19 points, the apex still central."""
+    middle = len(boundary) // 2
+    sides = [resample(side, APEX + 1) for side in (boundary[: middle + 1], boundary[middle:])]
+    return np.concatenate([sides[0], sides[1][1:]])
+
+
+def canal_direction(path: Array, reach: float) -> Array:
+    """Return the direction of the last ``reach`` of a polyline."""
+    return unit(path[-1] - points_along(path[::-1], reach))
+
+
+def shortfall(tip: Array, apex: Array, direction: Array) -> float:
+    """Return how far the tip stops short of the apex along the root; negative past it."""
+    return float((apex - tip) @ direction)
+
+
+def grade_by_distance(distance_mm: float) -> Grade:
+    """Apply the usual rule: correct from flush with the apex to 2 mm short of it."""
+    if distance_mm > SHORT_MM:
+        return "under"
+    return "over" if distance_mm < -FLUSH_MM else "correct"
+
+
+def root_axis(landmarks: Array, canal: Array) -> Array:
+    """Return the mean of the canal's direction and that of the root's own end.
+
+    The canal alone misleads where extruded material leaves sideways.
+    """
+    return unit(canal + unit(landmarks[APEX] - (landmarks[0] + landmarks[-1]) / 2))

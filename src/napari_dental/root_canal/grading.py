@@ -1,0 +1,137 @@
+"""The result of grading a periapical radiograph."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from napari_dental.geometry import Array, unit
+from napari_dental.radiograph.scale import Scale
+from napari_dental.result import ZOOM_PX_MM, Frozen, Point, Result
+from napari_dental.root_canal.apical_curve import (
+    LANDMARK_COUNT,
+    Grade,
+    grade_by_distance,
+    shortfall,
+)
+
+GRADE_WORDS = {
+    "under": "Underfilled",
+    "correct": "Correct length",
+    "over": "Overfilled",
+    "unknown": "Unknown",
+}
+# Okabe and Ito's colours, which readers with colour blindness can tell apart.
+GRADE_COLOURS = {"under": "#56b4e9", "correct": "#00b383", "over": "#f0782d", "unknown": "#a0a0a0"}
+# About the error of the distance; nearer than this to a limit, either grade could be true.
+DISTANCE_ERROR_MM = 0.5
+CLOSE_CALL = 0.6
+NO_ROOTS = "No filled root was found."
+
+
+class Root(Frozen):
+    """One filled root.
+
+    Attributes
+    ----------
+    direction
+        Along the root toward its apex, in the image's pixels.
+    placed
+        What a person placed: ``"tip"``, and landmarks by their position in the list.
+    reason
+        Why the grade is ``unknown``.
+    """
+
+    tip: Point
+    apex: Point
+    direction: Point
+    landmarks: Annotated[list[Point], Field(min_length=LANDMARK_COUNT, max_length=LANDMARK_COUNT)]
+    curve: list[Point]
+    grade: Grade | Literal["unknown"]
+    probabilities: dict[Grade, float]
+    placed: list[int | Literal["tip"]] = Field(default_factory=list)
+    reason: str | None = None
+
+
+class Verdict(Frozen):
+    """What follows from a root and the scale.
+
+    ``borderline`` is the other grade that the root may have. ``estimated`` says that the crop's
+    size came from the look of the teeth, for want of a scale.
+    """
+
+    distance_px: float
+    distance_mm: float | None
+    borderline: Grade | None
+    estimated: bool
+
+
+class GradedRoot(Verdict, Root):
+    """A root as users see it and as it is saved."""
+
+    def grade_in_words(self) -> str:
+        """Name the grade, with its rival or the reason that there is none."""
+        words = GRADE_WORDS[self.grade]
+        if self.borderline:
+            return f"Borderline: {words.lower()} or {GRADE_WORDS[self.borderline].lower()}"
+        return f"{words}: {self.reason}" if self.reason else words
+
+    def distance_in_words(self) -> str:
+        """Give the distance in millimetres if there is a scale, and else in pixels."""
+        side = "short of" if self.distance_px >= 0 else "past"
+        if self.distance_mm is None:
+            return f"{abs(self.distance_px):.0f} px {side} the apex"
+        return f"{abs(self.distance_mm):.1f} mm {side} the apex"
+
+
+class Grading(Result):
+    """The filled roots of one radiograph, graded by the length of the filling alone."""
+
+    SIZE_TOLERANCE = 2.5
+
+    kind: Literal["periapical"] = "periapical"
+    degree: int = Field(2, ge=2, le=5)
+    roots: list[GradedRoot]
+
+    @property
+    def crop_px_mm(self) -> float:
+        """The pixel width by which crops are sized."""
+        return self.spacing_mm[1] if self.spacing_mm else ZOOM_PX_MM / (self.anatomy_zoom or 1)
+
+    def axis(self, root: Root) -> Array:
+        """Return a root's unit direction in square pixels."""
+        return unit(root.direction * self.to_square)
+
+    def judge(self, root: Root) -> GradedRoot:
+        """Add the distance to a root, and whether its grade is a close call."""
+        tip, apex = np.array([root.tip, root.apex]) * self.to_square
+        distance = shortfall(tip, apex, self.axis(root))
+        millimetres = distance * self.spacing_mm[1] if self.spacing_mm else None
+        return GradedRoot(
+            **{name: getattr(root, name) for name in Root.model_fields},
+            distance_px=round(distance, 3),
+            distance_mm=None if millimetres is None else round(millimetres, 3),
+            borderline=_second_opinion(root, millimetres),
+            estimated=millimetres is None,
+        )
+
+    def with_roots(self, roots: list[GradedRoot]) -> Self:
+        """Return the grading with the roots that a person's edit left."""
+        warnings = [warning for warning in self.warnings if warning != NO_ROOTS]
+        return self.replace(roots=roots, warnings=warnings, status="edited")
+
+    def with_scale(self, scale: Scale) -> Self:
+        """Return the grading with another pixel size, and distances to match."""
+        scaled = super().with_scale(scale)
+        return scaled.replace(roots=[scaled.judge(root) for root in self.roots])
+
+
+def _second_opinion(root: Root, distance_mm: float | None) -> Grade | None:
+    if root.grade == "unknown":
+        return None
+    if distance_mm is not None:
+        within_error = distance_mm + DISTANCE_ERROR_MM * np.array([-1, 0, 1])
+        if root.grade not in map(grade_by_distance, within_error):
+            return grade_by_distance(distance_mm)
+    ranked = sorted(root.probabilities, key=root.probabilities.__getitem__, reverse=True)
+    return ranked[1] if root.probabilities[ranked[0]] < CLOSE_CALL else None

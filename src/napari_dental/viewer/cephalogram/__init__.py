@@ -1,0 +1,1 @@
+"""The cephalogram widget and its layers."""

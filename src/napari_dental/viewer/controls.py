@@ -1,0 +1,86 @@
+"""Small pieces that give every widget the same look."""
+
+from collections.abc import Callable, Sequence
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QAbstractItemView,
+    QHBoxLayout,
+    QHeaderView,
+    QLabel,
+    QPushButton,
+    QTableWidget,
+    QTableWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+
+def note(text: str = "") -> QLabel:
+    """Return a wrapping label in which a file's name can never be read as markup."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    return label
+
+
+def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButton:
+    """Return a button that calls ``action`` without arguments."""
+    made = QPushButton(text)
+    made.setToolTip(tip)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def _box(layout: QHBoxLayout | QVBoxLayout, widgets: Sequence[QWidget], grow: int | None) -> QWidget:
+    box = QWidget()
+    box.setLayout(layout)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for index, widget in enumerate(widgets):
+        layout.addWidget(widget, int(index == grow))
+    return box
+
+
+def row(*widgets: QWidget, grow: int | None = None) -> QWidget:
+    """Put widgets side by side; the one at position ``grow`` takes the spare room."""
+    return _box(QHBoxLayout(), widgets, grow)
+
+
+def column(*widgets: QWidget, grow: int | None = None) -> QWidget:
+    """Stack widgets; the one at position ``grow`` takes the spare room."""
+    return _box(QVBoxLayout(), widgets, grow)
+
+
+class TextTable(QTableWidget):
+    """A read-only table whose rows are selected whole."""
+
+    def __init__(self, header: Sequence[str], stretch: int = 0) -> None:
+        super().__init__(0, len(header))
+        self.setHorizontalHeaderLabels(header)
+        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setMinimumHeight(120)
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(1)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.horizontalHeader().setSectionResizeMode(stretch, QHeaderView.ResizeMode.Stretch)
+
+    def fill(self, rows: Sequence[Sequence[str]]) -> None:
+        """Show new text, keeping the selection."""
+        self.setRowCount(len(rows))
+        for index, cells in enumerate(rows):
+            for position, text in enumerate(cells):
+                if self.item(index, position) is None:
+                    self.setItem(index, position, QTableWidgetItem())
+                self.item(index, position).setText(text)
+
+    @property
+    def selected(self) -> int | None:
+        """The selected row."""
+        rows = self.selectionModel().selectedRows()
+        return rows[0].row() if rows else None

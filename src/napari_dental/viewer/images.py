@@ -1,0 +1,70 @@
+"""Radiographs as napari image layers, and back; the reader and the samples."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image
+
+from napari_dental.radiograph.image import Radiograph
+from napari_dental.radiograph.reading import read
+from napari_dental.radiograph.scale import Scale
+from napari_dental.samples import SAMPLES
+
+RADIOGRAPH = "radiograph"
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+
+def calibration(scale: Scale | None, aspect: float) -> dict[str, Any]:
+    """Return a layer's ``scale`` and ``units``: millimetres only if they are known."""
+    if scale is None:
+        return {"scale": (aspect, 1.0), "units": ("pixel", "pixel")}
+    return {"scale": scale.spacing_mm, "units": ("mm", "mm")}
+
+
+def layer_data(image: Radiograph) -> LayerData:
+    """Return the image layer that shows a radiograph."""
+    settings = {"name": image.name, "metadata": {RADIOGRAPH: image}, "interpolation2d": "linear"}
+    return image.pixels, settings | calibration(image.scale, image.aspect), "image"
+
+
+def slice_in_view(viewer: ViewerModel, layer: Image) -> tuple[int, ...]:
+    """Return the index of the plane that a stack shows; empty for a 2D image."""
+    position = np.rint(layer.world_to_data(viewer.dims.point)).astype(int)
+    sizes = layer.level_shapes[0]
+    return tuple(int(np.clip(position[axis], 0, sizes[axis] - 1)) for axis in range(layer.ndim - 2))
+
+
+def radiograph_of(layer: Image, plane: tuple[int, ...] = ()) -> Radiograph:
+    """Return a layer's radiograph. A layer's scale counts only if its units are lengths."""
+    image = layer.metadata.get(RADIOGRAPH)
+    if image is None or image.pixels is not layer.data:
+        data = layer.data[0] if layer.multiscale else layer.data
+        image = Radiograph.from_array(data[plane] if plane else data, layer.name)
+    steps = list(zip(np.abs(layer.scale[-2:]).tolist(), layer.units[-2:], strict=True))
+    if not all(unit.is_compatible_with("mm") for _, unit in steps):
+        return replace(image, scale=None, aspect=steps[0][0] / steps[1][0])
+    rows, columns = ((step * unit).to("mm").magnitude for step, unit in steps)
+    if image.scale and np.allclose(image.scale.spacing_mm, (rows, columns)):
+        return image
+    return image.with_scale(Scale((rows, columns), "layer"))
+
+
+def _read_layers(paths: str | Path | list[str]) -> list[LayerData]:
+    return [layer_data(read(path)) for path in (paths if isinstance(paths, list) else [paths])]
+
+
+def get_reader(path: str | list[str]) -> Callable[..., list[LayerData]]:
+    """Return napari's reader function for radiographs."""
+    return _read_layers
+
+
+sample_cephalogram = partial(_read_layers, SAMPLES["cephalogram"])
+sample_under = partial(_read_layers, SAMPLES["under"])
+sample_correct = partial(_read_layers, SAMPLES["correct"])
+sample_over = partial(_read_layers, SAMPLES["over"])

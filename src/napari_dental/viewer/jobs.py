@@ -1,0 +1,88 @@
+"""Work off the GUI thread, with progress and cancel."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from napari.qt.threading import create_worker
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
+
+from napari_dental.errors import DentalError
+
+Progress = Callable[[float, str], None]
+
+
+class CancelledError(Exception):
+    """Raised inside a job, at its next report of progress, once it is cancelled."""
+
+
+class JobBar(QWidget):
+    """Runs one job at a time, and is visible only meanwhile."""
+
+    busy_changed = Signal(bool)
+    failed = Signal(str)
+    _progressed = Signal(float, str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.bar = QProgressBar()
+        self.cancel_button = QPushButton("Cancel", clicked=self.cancel)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.bar, 1)
+        layout.addWidget(self.cancel_button)
+        self._progressed.connect(self._show_progress)
+        self._cancelled: threading.Event | None = None
+        self.hide()
+
+    @property
+    def busy(self) -> bool:
+        """Whether a job's outcome is awaited."""
+        return self._cancelled is not None
+
+    def start(self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], None]) -> None:
+        """Run ``work(progress)`` in a thread, then ``done(outcome)`` here, unless cancelled."""
+        self.cancel()
+        cancelled = self._cancelled = threading.Event()
+        self.destroyed.connect(cancelled.set)
+
+        def progress(share: float, stage: str) -> None:
+            if cancelled.is_set():
+                raise CancelledError
+            self._progressed.emit(share, stage)
+
+        def guarded() -> Any:
+            # Returned, not raised, because napari's workers swallow a RuntimeError.
+            try:
+                with suppress(CancelledError):
+                    return work(progress)
+            except DentalError as error:
+                return error
+            except Exception as error:
+                logging.getLogger(__name__).exception("%s failed", title)
+                return DentalError(f"{title} failed: {error}")
+
+        def returned(outcome: Any) -> None:
+            if not cancelled.is_set():
+                self.cancel()
+                self.failed.emit(str(outcome)) if isinstance(outcome, DentalError) else done(outcome)
+
+        self._show_progress(0.0, title)
+        self.show()
+        self.busy_changed.emit(True)
+        create_worker(guarded, _connect={"returned": returned})
+
+    def cancel(self) -> None:
+        """Stop waiting for the job, which ends at its next stage."""
+        if self._cancelled is not None:
+            self._cancelled.set()
+            self._cancelled = None
+            self.hide()
+            self.busy_changed.emit(False)
+
+    def _show_progress(self, share: float, stage: str) -> None:
+        self.bar.setValue(round(100 * share))
+        self.bar.setFormat(stage)

@@ -1,0 +1,176 @@
+"""The layers that show a result. This is where ``[x, y]`` and napari's (row, column) meet."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Layer, Points, Shapes, Vectors
+from numpy.typing import ArrayLike
+
+from napari_dental.geometry import Array
+
+L = TypeVar("L", bound=Layer)
+# Shapes keep float32 vertices, so smaller differences are not edits.
+MOVED_PX = 0.02
+
+
+def swap(points: ArrayLike) -> Array:
+    """Turn ``[x, y]`` points into (row, column), or back."""
+    return np.asarray(points, float).reshape(-1, 2)[:, ::-1]
+
+
+def moved(before: ArrayLike, after: Array) -> list[int]:
+    """Return the positions at which two equally long lists of points differ."""
+    return np.flatnonzero(abs(np.reshape(before, (-1, 2)) - after).max(1) > MOVED_PX).tolist()
+
+
+def survivors(before: Sequence[ArrayLike], after: Sequence[Array]) -> list[int]:
+    """Return the positions of the shapes or points that a deletion left, by where they lie.
+
+    napari's own names can slip onto a neighbour when something is deleted.
+    """
+    kept: list[int] = []
+    for index, old in enumerate(before):
+        new = after[len(kept)].reshape(-1, 2) if len(kept) < len(after) else None
+        if new is not None and np.size(old) == new.size and not moved(old, new):
+            kept.append(index)
+    return kept
+
+
+class Overlay:
+    """Named layers that lie exactly on one image layer, made when first needed.
+
+    ``on_edit(layer, final)`` is called while a person drags in an editable layer, and at the end.
+    """
+
+    def __init__(self, viewer: ViewerModel, on_edit: Callable[[Layer, bool], None]) -> None:
+        self.viewer = viewer
+        self.layers: dict[str, Layer] = {}
+        self._on_edit = on_edit
+        self._drawing = False
+
+    @contextmanager
+    def drawing(self) -> Iterator[None]:
+        """Keep our own changes from being taken for a person's."""
+        was, self._drawing = self._drawing, True
+        try:
+            yield
+        finally:
+            self._drawing = was
+
+    def layer(self, name: str, kind: type[L], editable: bool = False, **style: Any) -> L:
+        """Return a layer, adding it again if a person removed it."""
+        layer = self.layers.get(name)
+        if not isinstance(layer, kind) or layer not in self.viewer.layers:
+            layer = self.layers[name] = kind(name=name, ndim=2, **style, **self._placement)
+            self.viewer.add_layer(layer)
+            if editable:
+                self._listen(layer)
+        return layer
+
+    def _listen(self, layer: Layer) -> None:
+        def dragged(_: Any) -> None:
+            if not self._drawing:
+                self._on_edit(layer, False)
+
+        def released(event: Any) -> None:
+            if not self._drawing and event.action in ("changed", "added", "removed"):
+                self._on_edit(layer, True)
+
+        layer.events.set_data.connect(dragged)
+        layer.events.data.connect(released)
+        if isinstance(layer, Shapes):
+            layer.mouse_move_callbacks.append(_select_under_pointer)
+
+    def lie_on(self, image: Image) -> None:
+        """Give every layer the image's position, scale and units."""
+        self._placement = {
+            "scale": image.scale[-2:],
+            "translate": image.translate[-2:],
+            "rotate": image.rotate[-2:, -2:],
+            "affine": image.affine.affine_matrix[-3:, -3:],
+            "units": image.units[-2:],
+        }
+        with self.drawing():
+            for layer in self.layers.values():
+                for name, value in self._placement.items():
+                    if not np.array_equal(getattr(layer, name), value) or name == "affine":
+                        setattr(layer, name, value)
+
+    def lines(self, name: str, lines: Sequence[Array], colours: Any, width: float) -> None:
+        """Show polylines as vectors, which redraw fast enough to follow a drag."""
+        layer = self.layer(name, Vectors, vector_style="line", opacity=1.0)
+        pieces = [np.stack([swap(line[:-1]), swap(np.diff(line, axis=0))], 1) for line in lines]
+        with self.drawing():
+            layer.data = np.concatenate([np.zeros((0, 2, 2)), *pieces])
+            if layer.edge_width != width:
+                layer.edge_width = width
+            if pieces:
+                each = np.array([colours] * len(pieces) if isinstance(colours, str) else colours)
+                palette, index = np.unique(each, return_inverse=True)
+                rgba = np.array([_rgba(colour) for colour in palette])
+                layer.edge_color = np.repeat(rgba[index], [len(piece) for piece in pieces], axis=0)
+
+    def shapes(self, layer: Shapes, shapes: dict[str, tuple[str, ArrayLike]], **style: Any) -> None:
+        """Replace a layer's shapes with named ones, each a napari shape type and its vertices."""
+        with self.drawing():
+            mode = layer.mode
+            layer.selected_data = set()
+            layer.data = []
+            if shapes:
+                kinds, vertices = zip(*shapes.values(), strict=True)
+                layer.add([swap(v) for v in vertices], shape_type=list(kinds), **style)
+                layer.features = {"name": list(shapes)}
+            layer.mode = mode
+
+    def points(self, layer: Points, points: Sequence[tuple[str, ArrayLike]], **style: Any) -> None:
+        """Replace a layer's points with labelled ones."""
+        with self.drawing():
+            layer.selected_data = set()
+            layer.data = swap([point for _, point in points])
+            layer.features = {"name": np.array([name for name, _ in points], object)}
+            layer.feature_defaults = {"name": ""}
+            for name, value in style.items() if points else ():
+                setattr(layer, name, value)
+            layer.refresh_text()
+
+    def activate(self, name: str, mode: str) -> None:
+        """Make a layer the one that the mouse edits."""
+        if (layer := self.layers.get(name)) is not None and layer in self.viewer.layers:
+            self.viewer.layers.selection.active = layer
+            layer.visible, layer.mode = True, mode
+
+    def clear(self) -> None:
+        """Remove the layers from the viewer."""
+        layers, self.layers = self.layers, {}
+        for layer in layers.values():
+            if layer in self.viewer.layers:
+                self.viewer.layers.remove(layer)
+
+
+def label_style(offset: float) -> dict[str, Any]:
+    """Return the text settings that write each point's name beside it."""
+    return {
+        "features": {"name": np.array([], object)},
+        "text": {
+            "string": "{name}",
+            "size": 9,
+            "color": "white",
+            "anchor": "upper_left",
+            "translation": [0, offset],
+        },
+    }
+
+
+def _rgba(colour: str) -> Array:
+    return np.array([*bytes.fromhex(colour[1:]), 255]) / 255
+
+
+def _select_under_pointer(layer: Shapes, event: Any) -> None:
+    """Select a path on hover, since napari moves only the vertices of selected shapes."""
+    if layer.mode in ("direct", "vertex_insert", "vertex_remove") and not event.is_dragging:
+        index = (layer.get_value(event.position, world=True) or [None])[0]
+        if index is not None and set(layer.selected_data) != {index}:
+            layer.selected_data = {index}

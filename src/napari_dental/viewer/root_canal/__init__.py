@@ -1,0 +1,1 @@
+"""The root-canal widget and its layers."""

@@ -1,0 +1,112 @@
+"""The Root canal widget."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from magicgui.widgets import SpinBox
+from napari.layers import Layer, Points
+from napari.viewer import Viewer
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtWidgets import QListWidget, QListWidgetItem
+
+from napari_dental.options import Options
+from napari_dental.radiograph.image import Radiograph
+from napari_dental.radiograph.scale import Scale
+from napari_dental.root_canal.apical_curve import DEGREES
+from napari_dental.root_canal.grading import Grading
+from napari_dental.viewer.controls import button, column, note, row
+from napari_dental.viewer.overlay import swap
+from napari_dental.viewer.panel import Panel
+from napari_dental.viewer.root_canal import layers
+from napari_dental.viewer.root_canal.root_card import RootCard
+
+if TYPE_CHECKING:
+    from napari_dental.root_canal.editing import RootEditor
+
+CARD_SIZE = QSize(300, 138)
+CLOSE_UP_MM = 16.0
+
+
+class RootCanalPanel(Panel[Grading]):
+    """Finds the filled roots of a periapical radiograph and grades each one's length."""
+
+    KIND = "periapical"
+    VERB = "Grade"
+    EDITED_FIRST = layers.TIPS
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        self.roots = QListWidget()
+        self.roots.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.roots.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        modes = row(
+            button("Edit points", lambda: self.overlay.activate(layers.TIPS, "select")),
+            button("Edit outlines", lambda: self.overlay.activate(layers.OUTLINES, "direct")),
+            button("Add root", lambda: self.overlay.activate(layers.TIPS, "add"), "Then click its tip"),
+            button("Delete", self.delete_root, "Remove the selected root"),
+        )
+        caveat = note("The grade is about the filling's length alone, not its density or taper.")
+        degree = SpinBox(
+            name="degree", label="curve degree", value=Options.degree, min=DEGREES[0], max=DEGREES[-1]
+        )
+        super().__init__(napari_viewer, column(modes, self.roots, caveat, grow=1), [degree])
+        self.roots.currentRowChanged.connect(self.show_root)
+        self.roots.clicked.connect(lambda index: self.show_root(index.row()))
+
+    @property
+    def editor(self) -> "RootEditor":
+        """The editor of the chosen image, which has a result."""
+        assert self.document is not None
+        return self.document.tools
+
+    def prepare(self, image: Radiograph, options: Options) -> Any:
+        """Make the editor. One root at a time is quick on the CPU, and cannot exhaust a GPU."""
+        from napari_dental.root_canal.editing import RootEditor  # imports torch
+
+        return RootEditor.for_image(image)
+
+    def draw(self, result: Grading, final: bool) -> None:
+        """Show the roots in the layers and the list."""
+        layers.draw_curves(self.overlay, result)
+        if final:
+            layers.draw_handles(self.overlay, result)
+        self.roots.blockSignals(True)
+        while self.roots.count() > len(result.roots):
+            self.roots.takeItem(self.roots.count() - 1)
+        while self.roots.count() < len(result.roots):
+            item = QListWidgetItem(self.roots)
+            item.setSizeHint(CARD_SIZE)
+            self.roots.setItemWidget(item, RootCard())
+        self.roots.blockSignals(False)
+        for index, root in enumerate(result.roots):
+            view, overlay = self.editor.grader(result).crop(root, np.array(root.curve))
+            card = self.roots.itemWidget(self.roots.item(index))
+            card.show_root(index + 1, root, (view[0] * view[1]).numpy(), overlay)
+
+    def blank(self) -> None:
+        """Empty the list."""
+        self.roots.clear()
+
+    def read_edit(self, layer: Layer, result: Grading, final: bool) -> Grading:
+        """Read a change to the points or the outlines."""
+        read = layers.read_points if isinstance(layer, Points) else layers.read_outlines
+        return read(layer, result, self.editor, final)
+
+    def rescaled(self, result: Grading, scale: Scale) -> Grading:
+        """Grade again, on crops of the true size."""
+        return self.editor.rescale(result, scale)
+
+    def show_root(self, index: int) -> None:
+        """Centre the view on one root."""
+        result, layer = self.result, self.overlay.layers.get(layers.TIPS)
+        if result and layer is not None and 0 <= index < len(result.roots):
+            middle = swap([result.roots[index].tip, result.roots[index].apex]).mean(0)
+            camera = self.viewer.scene.camera
+            camera.center = layer.data_to_world(middle)
+            extent = CLOSE_UP_MM / result.crop_px_mm * abs(layer.scale[-1])
+            camera.zoom = min(self.viewer.canvas.size) / extent
+
+    def delete_root(self) -> None:
+        """Remove the selected root."""
+        if self.result and (chosen := self.roots.currentRow()) >= 0:
+            roots = [root for index, root in enumerate(self.result.roots) if index != chosen]
+            self.commit(self.result.with_roots(roots))
