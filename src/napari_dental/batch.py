@@ -86,7 +86,9 @@ class Batch:
             return image
         if image.scale is None or self.force_spacing:
             return image.with_spacing(self.spacing)
-        if not all(math.isclose(own, self.spacing, rel_tol=0.005) for own in image.scale.spacing_mm):
+        if not all(
+            math.isclose(own, self.spacing, rel_tol=0.005) for own in image.scale.spacing_mm
+        ):
             raise DentalError(
                 f"{path.name}: --spacing {self.spacing:g} contradicts the file's {image.scale}; "
                 "add --force-spacing to use yours"
@@ -109,6 +111,8 @@ class Batch:
             except DentalError:  # perhaps a newer version's, and not ours to replace
                 continue
             replaced = earlier.image.origin == origin and earlier.status == "unreviewed"
-            if earlier.kind == self.method.kind and (earlier.image.sha256 == image.sha256 or replaced):
+            if earlier.kind == self.method.kind and (
+                earlier.image.sha256 == image.sha256 or replaced
+            ):
                 return name, earlier
         return name, None

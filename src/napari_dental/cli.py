@@ -57,7 +57,9 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("image", type=click.Path(path_type=Path, exists=True, dir_okay=False), required=False)
+@click.argument(
+    "image", type=click.Path(path_type=Path, exists=True, dir_okay=False), required=False
+)
 @click.option(
     "--sample",
     type=click.Choice(list(SAMPLES)),
@@ -83,7 +85,9 @@ def batch_options(kind: Kind) -> Callable[[Callable[..., None]], Callable[..., N
     """Return a decorator with the options that ``trace`` and ``grade`` share."""
     methods = list(methods_for(kind))
     options = [
-        click.argument("inputs", nargs=-1, required=True, type=ANY_PATH, metavar="IMAGE_OR_FOLDER..."),
+        click.argument(
+            "inputs", nargs=-1, required=True, type=ANY_PATH, metavar="IMAGE_OR_FOLDER..."
+        ),
         click.option("--out", required=True, type=NEW_FOLDER, help="The folder for the results."),
         click.option("--spacing", metavar="MM", help="Pixel size, for files that state none."),
         click.option("--force-spacing", is_flag=True, help="Use --spacing even if a file differs."),
@@ -138,7 +142,9 @@ def _run_batch(
     own_analyses = load_analyses(analyses) if analyses else None
     options = Options(**settings)
     choose_device(options.device)  # a wrong name is one error, not one per file
-    batch = Batch(find_method(kind, method), out, options, millimetres, force_spacing, export, own_analyses)
+    batch = Batch(
+        find_method(kind, method), out, options, millimetres, force_spacing, export, own_analyses
+    )
     out.mkdir(parents=True, exist_ok=True)
     paths, failures = find_images(inputs), 0
     for path in tqdm(paths, unit="image", disable=None, leave=False):
@@ -158,7 +164,9 @@ def _run_batch(
 @click.argument("model", type=click.Choice(list(training.TRAINERS)), metavar="MODEL")
 @click.argument("data", type=FOLDER)
 @click.option("--out", required=True, type=NEW_FOLDER, help="For the weights and checkpoints.")
-@click.option("--split", help="fit, train or all; for roots, folds such as 1,2.  [default: train; 1,2]")
+@click.option(
+    "--split", help="fit, train or all; for roots, folds such as 1,2.  [default: train; 1,2]"
+)
 @click.option("--start", type=FOLDER, help="Go on from these weights instead of ImageNet's.")
 @click.option("--steps", type=click.IntRange(10), help="Instead of the model's usual number.")
 @click.option("--rate", type=click.FloatRange(0, min_open=True), help="The peak learning rate.")

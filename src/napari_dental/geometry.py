@@ -1,9 +1,11 @@
 """Plane geometry on ``(n, 2)`` arrays of ``[x, y]`` points and 3x3 affine matrices."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]
 
 
 def affine(

@@ -4,7 +4,7 @@ import pkgutil
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from napari_dental.errors import DentalError
+from napari_dental.errors import DentalError, WrongImageError
 from napari_dental.options import Options
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from napari_dental.root_canal.grading import Grading
 
 Kind = Literal["cephalogram", "periapical"]
+KIND_NAMES = {"cephalogram": "lateral cephalogram", "periapical": "periapical radiograph"}
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,11 @@ def run(method: Method, image: "Radiograph", options: Options) -> "Result":
     with torch.inference_mode():
         try:
             return function(image, options)
-        except DentalError as error:
-            raise type(error)(f"{image.name}: {error}") from error
+        except WrongImageError as error:
+            cause = f": {error}" if error.args else ""
+            raise WrongImageError(
+                f"{image.name}: not a {KIND_NAMES[method.kind]}{cause}"
+            ) from error
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise

@@ -30,7 +30,7 @@ SEARCH = 3
 ITERATIONS = 4
 MODES = 16
 # How far a profile's best match is expected to be off, and a box.
-MATCH_MM, BOX_MM = 1.5, 1.0
+MATCH_MM, BOX_MM = 2.5, 1.0
 
 
 class ActiveShape(Model):

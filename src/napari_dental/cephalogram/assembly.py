@@ -9,11 +9,10 @@ from napari_dental.cephalogram import anatomy
 from napari_dental.cephalogram.tracing import OUTSIDE, Landmark, Structure, Tracing
 from napari_dental.geometry import Array, affine, magnification, transform, within
 from napari_dental.radiograph.image import Radiograph
-from napari_dental.result import as_point
+from napari_dental.result import Point, as_point
 
 BOX_MARGIN = 1.2
 DOUBTFUL_RMS_MM = 2.0
-NOT_A_CEPHALOGRAM = "not a lateral cephalogram"
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +84,14 @@ def _landmark(point: Array, head: Head, row: int) -> Landmark:
 
 
 def _structure(name: str, points: Array, visible: NDArray[np.bool_], head: Head) -> Structure:
-    paths, vertex_ids = {}, {}
+    paths: dict[str, list[Point]] = {}
+    vertex_ids: dict[str, list[int | None]] = {}
     for path, definition in anatomy.PATHS.items():
         rows = anatomy.PATH_ROWS[path]
         if definition.structure == name and visible[rows].sum() >= 3:
             paths[path] = [as_point(point) for point in points[rows][visible[rows]]]
             if not visible[rows].all():
-                vertex_ids[path] = np.flatnonzero(visible[rows]).tolist()
+                vertex_ids[path] = [i for i, seen in enumerate(visible[rows]) if seen]
     rows = anatomy.STRUCTURE_ROWS[name]
     centre = bounds_centre(points[rows])
     half = BOX_MARGIN * np.ptp(transform(head.frame, head.template[rows]), axis=0) / 2

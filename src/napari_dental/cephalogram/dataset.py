@@ -42,13 +42,15 @@ class Case:
         """One for each row of ``shape`` that can be trusted, else zero."""
         trusted = np.ones(anatomy.POINT_COUNT)
         for name in self.unreliable:
-            trusted[(anatomy.PATH_ROWS if name in anatomy.PATHS else anatomy.LANDMARK_ROWS)[name]] = 0
+            trusted[
+                (anatomy.PATH_ROWS if name in anatomy.PATHS else anatomy.LANDMARK_ROWS)[name]
+            ] = 0
         trusted[anatomy.CLINICIAN_ROWS] = 1
         return trusted
 
 
 def load_cases(data: Path, split: str) -> list[Case]:
-    """Read the labels of one of ``SPLITS``; ``fit`` and ``validation`` divide ``train`` by group."""
+    """Read the labels of one of ``SPLITS``; ``fit`` and ``validation`` divide ``train``."""
     if split not in SPLITS:
         raise DentalError(f"unknown split '{split}'; use {', '.join(SPLITS)}")
     folder = data / "cephalograms"
@@ -90,7 +92,9 @@ def _case(folder: Path, row: dict[str, str], readings: Array, contours: dict) ->
         shape[anatomy.LANDMARK_ROWS[name]] = point
     is_copy = bool(row["copy_of"])
     unreliable = frozenset(anatomy.PATHS if is_copy else contours["unreliable"])
-    return Case(folder / "images" / row["image"], row["group"], is_copy, shape, readings, unreliable)
+    return Case(
+        folder / "images" / row["image"], row["group"], is_copy, shape, readings, unreliable
+    )
 
 
 def head_frame(template: Array, shape: Array) -> Array:

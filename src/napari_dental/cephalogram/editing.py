@@ -1,6 +1,7 @@
 """A person's corrections. Each function returns a new tracing."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,11 @@ def mark_not_locatable(tracing: Tracing, name: str) -> Tracing:
 
 
 def move_vertex(
-    tracing: Tracing, path: str, index: int, point: Sequence[float], follower: Follower | None = None
+    tracing: Tracing,
+    path: str,
+    index: int,
+    point: Sequence[float],
+    follower: Follower | None = None,
 ) -> Tracing:
     """Place one vertex of a path; a landmark on that vertex moves with it."""
     if name := _landmark_on(tracing, path, index):
@@ -130,7 +135,9 @@ def _pull(tracing: Tracing, pulls: dict[int, Array], follower: Follower | None) 
             for name in anatomy.PATHS[path].landmarks:
                 own = next(row for row in anatomy.LANDMARK_ROWS[name] if row in rows)
                 offsets |= dict.fromkeys(anatomy.LANDMARK_ROWS[name], offsets[own])
-                shared = [other for other in tracing.paths if name in anatomy.PATHS[other].landmarks]
+                shared = [
+                    other for other in tracing.paths if name in anatomy.PATHS[other].landmarks
+                ]
                 waiting += [other for other in shared if other not in waiting]
 
     for path in tracing.paths:
@@ -155,7 +162,7 @@ def _with_path(tracing: Tracing, path: str, vertices: list[Vertex]) -> Tracing:
     old = tracing.structures[name]
     ids = [vertex_id for _, vertex_id, _ in vertices]
     whole = ids == list(range(anatomy.PATHS[path].count))
-    changed = {
+    changed: dict[str, dict[str, Any]] = {
         "paths": old.paths | {path: [point for point, _, _ in vertices]},
         "vertex_ids": old.vertex_ids | {path: [] if whole else ids},
         "placed": old.placed | {path: [i for i, (_, _, placed) in enumerate(vertices) if placed]},

@@ -12,7 +12,6 @@ from napari_dental.cephalogram import anatomy
 from napari_dental.cephalogram.assembly import bounds_centre
 from napari_dental.cephalogram.editing import Follower
 from napari_dental.cephalogram.shape_model import ShapeModel
-from napari_dental.cephalogram.sketcher import hog
 from napari_dental.cephalogram.sketcher.dbm import CONTOUR
 from napari_dental.cephalogram.sketcher.detector import Detector
 from napari_dental.cephalogram.sketcher.sketcher import SWEEPS, Sketcher
@@ -31,7 +30,7 @@ DBM_HOLD = 0.0
 def _in_head_frame(tracing: Tracing, template: Array) -> tuple[Array, Array]:
     """Return a tracing's frame, and its shape in it; absent points are the template's."""
     shape = transform(tracing.to_standard, tracing.shape())
-    known = np.isfinite(shape).all(1)
+    known = np.isfinite(shape[:, 0])
     fit = fit_similarity(template[known], shape[known])
     in_frame = np.where(known[:, None], transform(np.linalg.inv(fit), shape), template)
     return np.linalg.inv(tracing.to_standard) @ fit, in_frame
@@ -45,7 +44,9 @@ def gaussian_follower(weights: Path | None = None) -> Follower:
     def follow(tracing: Tracing, path: str, clamps: dict[int, Array]) -> Array:
         linear = _in_head_frame(tracing, model.mean)[0][:2, :2]
         rows = anatomy.PATH_ROWS[path]
-        pulls = np.array([clamps.get(row, np.zeros(2)) for row in rows]) @ np.linalg.inv(linear).T
+        pulls = (
+            np.array([clamps.get(int(row), np.zeros(2)) for row in rows]) @ np.linalg.inv(linear).T
+        )
         noise = np.array([np.eye(2) * (row not in clamps) * HOLD_MM**2 for row in rows])
         return model.pull(rows, pulls, noise) @ linear.T
 
@@ -63,21 +64,21 @@ def dbm_follower(image: Radiograph, weights: Path | None = None) -> Follower:
         structure = anatomy.STRUCTURES.index(anatomy.PATHS[path].structure)
         rows, sketcher = anatomy.STRUCTURE_ROWS[anatomy.STRUCTURES[structure]], sketchers[structure]
         centre = bounds_centre(shape[rows])
-        patch = hog.descriptors(detector.window(pyramid, frame, structure + 1, centre)[None])
+        patch = detector.patches(pyramid, frame, structure + 1, centre[None])
 
         pulls = np.array([clamps.get(row, np.zeros(2)) for row in rows])
         pulls = np.vstack([[0, 0], pulls @ np.linalg.inv(frame[:2, :2]).T])
         firmness = np.repeat([1.0] + [1.0 if row in clamps else DBM_HOLD for row in rows], 2)
         before = sketcher.code_contours(torch.from_numpy(shape[rows] - centre).float()[None])
         after = before + torch.from_numpy(pulls.ravel()).float() / sketcher.contour_scale
-        old, new = sketcher.dbm.infer(
+        layers = sketcher.dbm.infer(
             sketcher.code_patches(patch).expand(2, -1),
             torch.cat([before, after]),
             torch.from_numpy(firmness).float(),
             sweeps=SWEEPS,
-        )[CONTOUR]
-        offsets = sketcher.decode_contour(new) - sketcher.decode_contour(old)
-        return offsets[np.isin(rows, anatomy.PATH_ROWS[path])] @ frame[:2, :2].T
+        )
+        old, new = sketcher.decode_contours(layers[CONTOUR])
+        return (new - old)[np.isin(rows, anatomy.PATH_ROWS[path])] @ frame[:2, :2].T
 
     return follow
 

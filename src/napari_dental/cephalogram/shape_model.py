@@ -43,7 +43,10 @@ class ShapeModel(Model):
         """The covariance of the flattened shape, loose enough for any small change of pose."""
         x, y = self.mean.T / 50
         pose = POSE_MM * np.array(
-            [np.column_stack(pair).ravel() for pair in [(x, y), (-y, x), (x**0, 0 * x), (0 * x, x**0)]]
+            [
+                np.column_stack(pair).ravel()
+                for pair in [(x, y), (-y, x), (x**0, 0 * x), (0 * x, x**0)]
+            ]
         )
         modes = np.vstack([self.modes.cpu().numpy(), pose])
         bends = [self._bends(path) for path in anatomy.PATHS]

@@ -38,9 +38,9 @@ class Scores:
     same_classes: Array
 
 
-def _classes(shape: Array) -> list[int | None]:
+def _classes(shape: Array) -> Array:
     values = isbi_values(shape[anatomy.CLINICIAN_ROWS], SPACING_MM)
-    return [isbi_class(name, value) for name, value in values.items()]
+    return np.array([isbi_class(name, value) for name, value in values.items()])
 
 
 def _score(shapes: list[Array], centres: list[Array], cases: list[Case], template: Array) -> Scores:
@@ -50,14 +50,18 @@ def _score(shapes: list[Array], centres: list[Array], cases: list[Case], templat
         np.array([scores.landmark_errors(*pair) for pair in pairs]),
         paths[..., 0],
         scores.structure_areas(paths[..., 1]),
-        np.array([scores.location_errors(*pair, template) for pair in zip(centres, cases, strict=True)]),
-        np.array([np.equal(_classes(shape), _classes(case.shape)) for shape, case in pairs]),
+        np.array(
+            [scores.location_errors(*pair, template) for pair in zip(centres, cases, strict=True)]
+        ),
+        np.array([_classes(shape) == _classes(case.shape) for shape, case in pairs]),
     )
 
 
 def _mean_shape_in_boxes(tracing: Tracing, case: Case, template: Array) -> Array:
     """Centre the mean contours in a tracing's boxes, at the size and tilt of its landmarks."""
-    frame = head_frame(template, np.where(np.isfinite(tracing.shape()), tracing.shape(), case.shape))
+    frame = head_frame(
+        template, np.where(np.isfinite(tracing.shape()), tracing.shape(), case.shape)
+    )
     centres = transform(np.linalg.inv(frame), scores.box_centres(tracing))
     return transform(frame, apply_rules(mean_shape_at(template, centres), template))
 
@@ -135,15 +139,22 @@ def _contour_tables(results: dict[str, Scores], groups: Array, own: Array) -> It
         ("Location error", anatomy.STRUCTURES, lambda r: r.locations, ".3f"),
     ):
         means = np.array([np.nanmean(columns(result)[own], axis=0) for result in results.values()])
-        rows = [[item, *(f"{m:{spec}}" for m in row)] for item, row in zip(items, means.T, strict=True)]
+        rows = [
+            [item, *(f"{m:{spec}}" for m in row)] for item, row in zip(items, means.T, strict=True)
+        ]
         yield Table(title, ["", *results], rows)
 
 
-def _uncertainty_tables(tracings: list[Tracing], cases: list[Case], errors: Array) -> Iterator[Table]:
+def _uncertainty_tables(
+    tracings: list[Tracing], cases: list[Case], errors: Array
+) -> Iterator[Table]:
     squared = np.array([scores.squared_mahalanobis(*p) for p in zip(tracings, cases, strict=True)])
     inside = np.where(np.isnan(squared), np.nan, 100.0 * (squared <= REGION_95))
     doubtful = np.array(
-        [[name in t.landmarks and t.landmarks[name].doubtful for name in anatomy.LANDMARKS] for t in tracings]
+        [
+            [name in t.landmarks and t.landmarks[name].doubtful for name in anatomy.LANDMARKS]
+            for t in tracings
+        ]
     )
     groups = [case.group for case in cases]
     yield Table(

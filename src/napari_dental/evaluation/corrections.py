@@ -47,9 +47,9 @@ def evaluate(data: Path, split: str, methods: list[Method], options: Options) ->
             tracing = Tracing.model_validate(run(method, image, options))
             followers = [None, *(make_follower(name, image, options.weights) for name in FOLLOWERS)]
             table.append([errors_after_correction(tracing, case, f) for f in followers])
-        errors, groups = np.swapaxes(table, 0, 1), [case.group for case in cases]
+        errors, groups = np.array(table).swapaxes(0, 1), [case.group for case in cases]
         yield Table(
-            f"{method.name} on {len(cases)} images: a path's other vertices, once its worst is put right",
+            f"{method.name} on {len(cases)} images: a path's other vertices, its worst corrected",
             ["following", "mean error, mm", "change, mm"],
             [
                 [name, f"{np.nanmean(e):.3f}", f"{bootstrap(e - errors[0], groups):+.3f}"]

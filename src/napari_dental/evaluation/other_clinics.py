@@ -121,7 +121,9 @@ def evaluate(data: Path, split: str, methods: list[Method], options: Options) ->
             for row, change in enumerate(CHANGES.values()):
                 changed, matrix = change(picture, case.shape, np.random.default_rng(index))
                 try:
-                    result = run(method, Radiograph.from_array(changed, sha256="-"), options)
+                    result = run(
+                        method, Radiograph.from_array(np.asarray(changed), sha256="-"), options
+                    )
                 except WrongImageError:
                     continue
                 shape = transform(np.linalg.inv(matrix), Tracing.model_validate(result).shape())
@@ -131,7 +133,12 @@ def evaluate(data: Path, split: str, methods: list[Method], options: Options) ->
             f"{method.name} on {len(cases)} images, simulated changes",
             ["change", "mean error, mm", "cost, mm", "landmarks missing"],
             [
-                [name, f"{np.nanmean(e):.3f}", f"{bootstrap(e - errors[0], groups):+.3f}", np.isnan(e).sum()]
+                [
+                    name,
+                    f"{np.nanmean(e):.3f}",
+                    f"{bootstrap(e - errors[0], groups):+.3f}",
+                    np.isnan(e).sum(),
+                ]
                 for name, e in zip(CHANGES, errors, strict=True)
             ],
         )

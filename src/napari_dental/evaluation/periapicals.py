@@ -79,22 +79,34 @@ def _finding_table(pairs: list[Pair], images: int, refused: int) -> Table:
     tips, curves = [], []
     for pair in pairs:
         if pair.label and pair.found:
-            tips.append((pair, np.linalg.norm(pair.label.tip - pair.found.tip) * pair.case.mm_per_px))
+            tips.append(
+                (pair, np.linalg.norm(pair.label.tip - pair.found.tip) * pair.case.mm_per_px)
+            )
             if pair.label.agreed and pair.label.landmarks is not None:
                 gaps = surface_distances(pair.label.landmarks, np.array(pair.found.curve))
                 curves.append((pair, gaps * pair.case.mm_per_px))
     false_finds = [pair.case.path.name[:2] for pair in pairs if pair.label is None]
     sources = sorted({"rc", "xs", *false_finds})
     return Table(
-        f"Finding and outlining on {images} images, {refused} refused (agreement with model-labelled roots)",
+        f"Finding and outlining on {images} images, {refused} refused (model-labelled roots)",
         ["", "n", "score"],
         [
-            row("filled roots found, %", [(p, 100 * bool(p.found)) for p in pairs if p.label], ".1f"),
-            row("finds that are real, %", [(p, 100 * bool(p.label)) for p in pairs if p.found], ".1f"),
+            row(
+                "filled roots found, %", [(p, 100 * bool(p.found)) for p in pairs if p.label], ".1f"
+            ),
+            row(
+                "finds that are real, %",
+                [(p, 100 * bool(p.label)) for p in pairs if p.found],
+                ".1f",
+            ),
             *([f"false finds in {source}*", false_finds.count(source), ""] for source in sources),
             row("tip error, mm", tips, ".3f"),
             row("curve ASD, agreed roots, mm", [(p, gaps.mean()) for p, gaps in curves], ".3f"),
-            row("curve HD95, agreed roots, mm", [(p, np.percentile(g, 95)) for p, g in curves], ".3f"),
+            row(
+                "curve HD95, agreed roots, mm",
+                [(p, np.percentile(g, 95)) for p, g in curves],
+                ".3f",
+            ),
         ],
     )
 

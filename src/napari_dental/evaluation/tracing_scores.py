@@ -52,7 +52,7 @@ def path_errors(shape: Array, case: Case, path: str) -> tuple[float, float]:
         count = max(2, SAMPLES * len(run) // len(kept))
         for piece, other in zip(pieces, curves[::-1], strict=True):
             distances.append(distances_to_line(resample(piece, count), other))
-        area += enveloped_area(*pieces)
+        area += enveloped_area(pieces[0], pieces[1])
     return float(np.concatenate(distances).mean()), area
 
 
@@ -64,7 +64,9 @@ def structure_areas(path_areas: Array) -> Array:
 
 def box_centres(tracing: Tracing) -> Array:
     """Return the centre of each structure's box."""
-    boxes = [s.box if (s := tracing.structures.get(n)) else [np.nan] * 4 for n in anatomy.STRUCTURES]
+    boxes = [
+        s.box if (s := tracing.structures.get(n)) else [np.nan] * 4 for n in anatomy.STRUCTURES
+    ]
     return np.reshape(boxes, (-1, 2, 2)).mean(1)
 
 

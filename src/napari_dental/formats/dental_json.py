@@ -19,7 +19,7 @@ def load(path: str | PathLike[str]) -> Tracing | Grading:
         match json.loads(path.read_bytes()):
             case {"format": int(version)} if version > FORMAT:
                 raise DentalError(
-                    f"{path.name}: format {version} comes from a newer napari-dental; please upgrade"
+                    f"{path.name}: format {version} is from a newer napari-dental; please upgrade"
                 )
             case {"format": _, "kind": "cephalogram"} as data:
                 return Tracing.model_validate(data)

@@ -22,7 +22,9 @@ PICTURE_SIDE = 1400
 
 def _picture(image: Radiograph) -> str:
     """Encode the pixels alone, so that no metadata can travel with them."""
-    picture = Image.fromarray(rescale_intensity(image.pixels.astype(np.float32), out_range=np.uint8))
+    picture = Image.fromarray(
+        rescale_intensity(image.pixels.astype(np.float32), out_range=np.uint8)
+    )
     picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
     picture.save(buffer := io.BytesIO(), "JPEG", quality=88)
     return base64.b64encode(buffer.getvalue()).decode()

@@ -43,7 +43,9 @@ def write_slicer(stem: Path, result: Tracing | Grading, image: Radiograph) -> No
 
     if isinstance(result, Tracing):
         marks = [(name, mark.point) for name, mark in result.landmarks.items()]
-        markups = [markup("Fiducial", "landmarks", [*marks, *dict.fromkeys(result.missing).items()])]
+        markups = [
+            markup("Fiducial", "landmarks", [*marks, *dict.fromkeys(result.missing).items()])
+        ]
         for path in result.paths:
             closed, curve = anatomy.PATHS[path].closed, result.curve(path)[::3]
             points = [("", point) for point in (curve[:-1] if closed else curve)]

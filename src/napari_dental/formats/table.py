@@ -31,7 +31,9 @@ def _rows(result: Tracing | Grading, analyses: Analyses | None) -> Iterator[dict
     for number, root in enumerate(result.roots, start=1):
         note = root.grade_in_words() + (" (estimated: no scale)" if root.estimated else "")
         yield {"root": number, "quantity": "grade", "value": root.grade, "note": note}
-        distance = (root.distance_px, "px") if root.distance_mm is None else (root.distance_mm, "mm")
+        distance = (
+            (root.distance_px, "px") if root.distance_mm is None else (root.distance_mm, "mm")
+        )
         yield {"root": number, "quantity": "distance", "value": distance[0], "unit": distance[1]}
         for grade, probability in root.probabilities.items():
             yield {"root": number, "quantity": f"probability_{grade}", "value": probability}

@@ -37,10 +37,11 @@ class ResNetPyramid(nn.Module):
 
     def __init__(self, width: int, deep_blocks: int = 2) -> None:
         super().__init__()
-        self.trunk: Any = timm.create_model(
+        trunk: Any = timm.create_model(
             self.SOURCE, in_chans=2, features_only=True, out_indices=(1, 2, 3)
         )
-        self.trunk.layer3 = self.trunk.layer3[:deep_blocks]
+        trunk.layer3 = trunk.layer3[:deep_blocks]
+        self.trunk = trunk
         self.context = nn.Sequential(
             conv_block(256, 128, 1), conv_block(128, 128, stride=2), conv_block(128, 128)
         )

@@ -25,7 +25,9 @@ def _bell(centres: Tensor, at: Tensor, sigma: float) -> Tensor:
     return (-0.5 * ((centres - at[..., None]) / sigma) ** 2).softmax(-1)
 
 
-def heatmap_loss(logits: Tensor, points: Tensor, weights: Tensor, sigma_px: float = BELL_PX) -> Tensor:
+def heatmap_loss(
+    logits: Tensor, points: Tensor, weights: Tensor, sigma_px: float = BELL_PX
+) -> Tensor:
     """Return cross-entropy with a Gaussian on each point, plus the error of the heatmap's mean.
 
     Points off the heatmap are ignored.

@@ -27,7 +27,7 @@ class Pyramid:
             float, np.percentile(pixels[::stride, ::stride].astype(np.float32), [0.2, 99.8])
         )
         if self.black == self.white:
-            raise WrongImageError("the image is blank")
+            raise WrongImageError("it is blank")
         level = torch.from_numpy(pixels.astype(np.float32)).to(device)
         levels = [level]
         while min(level.shape) >= 32:

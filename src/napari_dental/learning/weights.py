@@ -86,7 +86,7 @@ def load_model(kind: type[M], device: torch.device, folder: Path | None = None) 
     """Return a stored model prepared for inference, reading each file once."""
     path = weights_file(kind.name, folder)
     modified = path.stat().st_mtime_ns if path.exists() else 0
-    return cast(M, _prepared(kind, device, path.parent, modified))
+    return cast(M, _prepared(kind, device, path.parent, modified))  # type: ignore[arg-type]
 
 
 @lru_cache(maxsize=24)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pydicom.misc import is_dicom
 
 from napari_dental.errors import DentalError
@@ -70,8 +70,12 @@ def _decode_with_pillow(path: Path) -> NDArray[Any]:
         if picture.format == "TIFF" and (pages := getattr(picture, "n_frames", 1)) > 1:
             raise DentalError(f"it is a stack of {pages} pages, not one radiograph")
         ImageOps.exif_transpose(picture, in_place=True)
-        deep = picture.mode.startswith(("I", "F"))
-        return np.array(picture if deep else picture.convert("L"))
+        if not picture.mode.startswith(("I", "F")):
+            return np.array(picture.convert("L"))
+        pixels = np.array(picture)
+        # Pillow applies this tag to 8-bit files only.
+        white_is_zero = picture.getexif().get(ExifTags.Base.PhotometricInterpretation) == 0
+        return pixels.max() - pixels if white_is_zero else pixels
 
 
 def _decode_scientific_tiff(path: Path) -> NDArray[Any]:

@@ -49,9 +49,11 @@ class Bottleneck(nn.Module):
         return F.relu(self.body(features) + self.skip(features))
 
 
-def resnext_stage(inputs: int, outputs: int, depth: int, stride: int, groups: int) -> nn.Sequential:
+def resnext_stage(
+    inputs: int, outputs: int, depth: int, stride: int, groups: int, scaling: int = 2
+) -> nn.Sequential:
     """Return ``depth`` group-convolution blocks, the first of which changes size."""
-    inner = outputs // 2
+    inner = outputs // scaling
     return nn.Sequential(
         *(
             Bottleneck(size, inner, outputs, conv_block(inner, inner, 3, step, groups), step)
@@ -141,7 +143,9 @@ class AGMBTransformer(nn.Module):
         self.shared = nn.Sequential(
             conv_block(3, size.stem), *(resnext_stage(*stage, size.groups) for stage in stages)
         )
-        self.local_branch = resnext_stage(widths[-1], last, size.depths[-1], 2, size.groups)
+        self.local_branch = resnext_stage(
+            widths[-1], last, size.depths[-1], 2, size.groups, CHANNEL_SCALING
+        )
         self.global_branch = progressive_transformer(widths[-1], last)
         self.fusion = BranchFusion(last)
         self.classify = nn.Linear(last, 3)

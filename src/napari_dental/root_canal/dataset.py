@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from napari_dental.errors import DentalError
 from napari_dental.geometry import Array, smooth_curve
 from napari_dental.root_canal.apical_curve import boundary_landmarks, canal_direction, root_axis

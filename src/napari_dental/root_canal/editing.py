@@ -9,13 +9,13 @@ import numpy as np
 
 from napari_dental.learning.views import CPU, Pyramid
 from napari_dental.learning.weights import load_model
-from napari_dental.root_canal.landmarks import LandmarkNetwork
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.scale import Scale
 from napari_dental.root_canal.apical_curve import APEX, LANDMARK_COUNT
 from napari_dental.root_canal.finder import Finder, survey
 from napari_dental.root_canal.grader import CLASSIFIERS, Grader, Outline
 from napari_dental.root_canal.grading import GradedRoot, Grading
+from napari_dental.root_canal.landmarks import LandmarkNetwork
 
 # How many landmarks away a drag is felt. The apex carries the whole outline with it.
 REACH, APEX_REACH = 2.5, 12.0
@@ -53,7 +53,7 @@ class RootEditor:
     def move_tip(self, grading: Grading, index: int, point: Sequence[float]) -> Grading:
         """Place a filling's tip."""
         old = _outline(grading.roots[index])
-        placed = tuple(dict.fromkeys((*old.placed, "tip")))
+        placed = old.placed if "tip" in old.placed else (*old.placed, "tip")
         return self._regrade(grading, index, replace(old, tip=np.array(point), placed=placed))
 
     def move_landmarks(

@@ -62,7 +62,10 @@ class Survey:
     def tips(self) -> list[Array]:
         """Return the rough tip of each filling, the most confident first."""
         peaks = peak_local_max(
-            self.scores, min_distance=SEPARATION_CELLS, threshold_abs=THRESHOLD, exclude_border=False
+            self.scores,
+            min_distance=SEPARATION_CELLS,
+            threshold_abs=THRESHOLD,
+            exclude_border=False,
         )
         return list(transform(self.to_image, peaks[:, ::-1]))
 
@@ -77,7 +80,7 @@ def survey(finder: Finder, pyramid: Pyramid, aspect: float) -> Survey:
     """Run the finder on a whole image."""
     extent = np.array(pyramid.shape) * [aspect, 1]
     if extent.max() > MAX_ELONGATION * extent.min():
-        raise WrongImageError("not a periapical radiograph: the picture is a narrow strip")
+        raise WrongImageError("it is a narrow strip")
     step = np.sqrt(extent.prod()) / SIDE
     rows, columns = (int(side) for side in np.ceil(extent / step / 16 - 0.01) * 16)
     to_image = np.linalg.inv(centred(pyramid.shape, [1, aspect])) @ centred((rows, columns), step)
@@ -87,7 +90,7 @@ def survey(finder: Finder, pyramid: Pyramid, aspect: float) -> Survey:
     maps = (upright + torch.cat([flipped[:3], -flipped[3:]]).flip(1)) / 2
     periapical, log_scale = whole.mean(0).tolist()
     if periapical < 0:
-        raise WrongImageError("not a periapical radiograph")
+        raise WrongImageError
     scores = maps[0].sigmoid() * view[1, STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE]
     px_mm = float(USUAL_PX_MM * np.exp(log_scale) / step)
     return Survey(scores.cpu().numpy(), maps[2:].cpu().numpy(), to_image @ CELLS_TO_VIEW, px_mm)

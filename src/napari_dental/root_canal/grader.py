@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
@@ -40,7 +41,7 @@ class Outline:
     landmarks: Array
     direction: Array
     apex_seen: bool = True
-    placed: tuple[int | str, ...] = ()
+    placed: tuple[int | Literal["tip"], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,9 @@ class Grader:
             grade = GRADES[probabilities.argmax()]
         else:
             distance = shortfall(tip, landmarks[APEX], axis) * self.grading.crop_px_mm
-            under, over = ndtr(np.array([distance - SHORT_MM, -FLUSH_MM - distance]) / DISTANCE_ERROR_MM)
+            under, over = ndtr(
+                np.array([distance - SHORT_MM, -FLUSH_MM - distance]) / DISTANCE_ERROR_MM
+            )
             probabilities = np.array([under, 1 - under - over, over])
             grade = grade_by_distance(distance)
         reason = self._doubt(outline)
@@ -103,7 +106,7 @@ class Grader:
             curve=[as_point(point) for point in curve],
             grade="unknown" if reason else grade,
             probabilities=dict(zip(GRADES, probabilities.astype(float).round(4), strict=True)),
-            placed=outline.placed,
+            placed=list(outline.placed),
             reason=reason,
         )
         return self.grading.judge(root)

@@ -22,7 +22,7 @@ class LandmarkNetwork(Model):
     SOURCE = "hrnet_w18.ms_aug_in1k"
     SHAPE = (160, 128)
     PX_MM = 0.11
-    # From pixels to millimetres from the tip. An apex can be far ahead of a tip, but not far behind.
+    # Pixels to millimetres from the tip. An apex can be far ahead of a tip, but not far behind.
     TO_ROOT = affine(shift=[0, 1.0]) @ centred(SHAPE, PX_MM)
 
     def __init__(self) -> None:

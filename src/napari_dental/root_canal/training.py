@@ -74,7 +74,7 @@ def _other_pictures(cases: list[Case]) -> list[Pyramid]:
 
 def _whole_view(pyramid: Pyramid, rng: Generator) -> Array:
     step = np.sqrt(np.prod(pyramid.shape)) / finder.SIDE
-    turn = 90 * rng.integers(4)
+    turn = 90 * int(rng.integers(4))
     return (
         affine(scale=step, degrees=turn, shift=np.array(pyramid.shape[::-1]) / 2)
         @ aug.random_pose(rng, degrees=rng.choice([12, 45]), zoom=0.33, stretch=0.16, shift=30)
@@ -144,7 +144,7 @@ def train_finder(cases: list[Case], run: Run) -> None:
         view = pyramid.view(_whole_view(pyramid, rng), shape)
         if rng.random() < 0.2:
             view[0] = aug.smooth_field(rng, 1, int(rng.choice([2, 4, 12, 40])), shape)[0].sigmoid()
-            aug.add_hardware(view, rng, rng.integers(8))
+            aug.add_hardware(view, rng, int(rng.integers(8)))
         return view, _finder_targets([], [], np.eye(3)), [0, 0]
 
     def draw(_: finder.Finder, rng: Generator) -> Batch:
@@ -228,9 +228,11 @@ def _train_classifier(kind: type[classifier.Classifier], cases: list[Case], run:
         if virtual:
             px_mm = example.mm_per_px * magnification(matrix)
             tip = refill(view, path, outline[APEX], shortfall, px_mm, rng)
-        outline = aug.random_pose(rng, degrees=6, zoom=0, stretch=0.12, shift=0)[:2, :2] @ (
-            outline - outline[APEX]
-        ).T + (outline[APEX] + rng.normal(0, 1.2, 2))[:, None]
+        outline = (
+            aug.random_pose(rng, degrees=6, zoom=0, stretch=0.12, shift=0)[:2, :2]
+            @ (outline - outline[APEX]).T
+            + (outline[APEX] + rng.normal(0, 1.2, 2))[:, None]
+        )
         marks = classifier.overlay(fit_curve(outline.T, DOWN), tip + rng.normal(0, 0.6, 2))
         return aug.vary_exposure(view, rng), marks, label
 

@@ -32,7 +32,9 @@ def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButto
     return made
 
 
-def _box(layout: QHBoxLayout | QVBoxLayout, widgets: Sequence[QWidget], grow: int | None) -> QWidget:
+def _box(
+    layout: QHBoxLayout | QVBoxLayout, widgets: Sequence[QWidget], grow: int | None
+) -> QWidget:
     box = QWidget()
     box.setLayout(layout)
     layout.setContentsMargins(0, 0, 0, 0)

@@ -8,9 +8,10 @@ from typing import Any
 
 from napari.qt.threading import create_worker
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
+from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QWidget
 
 from napari_dental.errors import DentalError
+from napari_dental.viewer.controls import button
 
 Progress = Callable[[float, str], None]
 
@@ -29,7 +30,7 @@ class JobBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.bar = QProgressBar()
-        self.cancel_button = QPushButton("Cancel", clicked=self.cancel)
+        self.cancel_button = button("Cancel", self.cancel)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.bar, 1)
@@ -43,7 +44,9 @@ class JobBar(QWidget):
         """Whether a job's outcome is awaited."""
         return self._cancelled is not None
 
-    def start(self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], None]) -> None:
+    def start(
+        self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], None]
+    ) -> None:
         """Run ``work(progress)`` in a thread, then ``done(outcome)`` here, unless cancelled."""
         self.cancel()
         cancelled = self._cancelled = threading.Event()
@@ -68,7 +71,10 @@ class JobBar(QWidget):
         def returned(outcome: Any) -> None:
             if not cancelled.is_set():
                 self.cancel()
-                self.failed.emit(str(outcome)) if isinstance(outcome, DentalError) else done(outcome)
+                if isinstance(outcome, DentalError):
+                    self.failed.emit(str(outcome))
+                else:
+                    done(outcome)
 
         self._show_progress(0.0, title)
         self.show()

@@ -27,7 +27,9 @@ def launch(path: Path | None, roots_first: bool = False) -> None:
     try:
         import qtpy  # noqa: F401
     except ImportError as error:
-        raise DentalError("the viewer needs Qt: install this package with its [qt] extra") from error
+        raise DentalError(
+            "the viewer needs Qt: install this package with its [qt] extra"
+        ) from error
     viewer = napari.Viewer(title="napari-dental")
     if image:
         pixels, settings, _ = layer_data(image)

@@ -113,7 +113,7 @@ class Overlay:
                 rgba = np.array([_rgba(colour) for colour in palette])
                 layer.edge_color = np.repeat(rgba[index], [len(piece) for piece in pieces], axis=0)
 
-    def shapes(self, layer: Shapes, shapes: dict[str, tuple[str, ArrayLike]], **style: Any) -> None:
+    def shapes(self, layer: Shapes, shapes: dict[str, tuple[str, Any]], **style: Any) -> None:
         """Replace a layer's shapes with named ones, each a napari shape type and its vertices."""
         with self.drawing():
             mode = layer.mode
@@ -125,7 +125,7 @@ class Overlay:
                 layer.features = {"name": list(shapes)}
             layer.mode = mode
 
-    def points(self, layer: Points, points: Sequence[tuple[str, ArrayLike]], **style: Any) -> None:
+    def points(self, layer: Points, points: Sequence[tuple[str, Any]], **style: Any) -> None:
         """Replace a layer's points with labelled ones."""
         with self.drawing():
             layer.selected_data = set()

@@ -57,7 +57,9 @@ class Panel(QWidget, Generic[R]):
         self._shown: R | None = None
 
         self.images = QComboBox()
-        self.images.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.images.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
         self.images.currentIndexChanged.connect(self._on_image)
         self.scale = ScaleRow(self.viewer, lambda: self.layer)
         self.run_button = button(self.VERB, self.run)
@@ -68,7 +70,9 @@ class Panel(QWidget, Generic[R]):
         self.undo_button = button("Undo", lambda: self.step(-1))
         self.redo_button = button("Redo", lambda: self.step(+1))
         self.accept_button = button("Accept", self.accept, "Record that you have checked this")
-        self.save_button = button("Save…", self._ask_save, "As a result, table, report or for Slicer")
+        self.save_button = button(
+            "Save…", self._ask_save, "As a result, table, report or for Slicer"
+        )
         self.body = body
         methods = methods_for(self.KIND)
         self.method = ComboBox(name="method", choices=list(methods))
@@ -105,7 +109,10 @@ class Panel(QWidget, Generic[R]):
         self.viewer.layers.events.inserted.connect(self._list_images)
         self.viewer.layers.events.removed.connect(self._list_images)
         self.viewer.dims.events.point.connect(self._on_plane)
-        for keys, steps in ((QKeySequence.StandardKey.Undo, -1), (QKeySequence.StandardKey.Redo, +1)):
+        for keys, steps in (
+            (QKeySequence.StandardKey.Undo, -1),
+            (QKeySequence.StandardKey.Redo, +1),
+        ):
             shortcut = QShortcut(keys, self, context=Qt.ShortcutContext.WindowShortcut)
             shortcut.activated.connect(lambda steps=steps: self.step(steps))
             # With both widgets open, the one whose layer is active answers.
@@ -179,7 +186,9 @@ class Panel(QWidget, Generic[R]):
 
     def _on_image(self) -> None:
         self.document = None
-        self.tell("" if self.layer else "Open a radiograph, or choose one under File > Open Sample.")
+        self.tell(
+            "" if self.layer else "Open a radiograph, or choose one under File > Open Sample."
+        )
         if (layer := self.layer) is not None:
             with self.reporting():
                 image = images.radiograph_of(layer, images.slice_in_view(self.viewer, layer))
@@ -278,14 +287,18 @@ class Panel(QWidget, Generic[R]):
                     f"{path.name} belongs to {result.image.name}. Open that image first; "
                     "if it is open, it has changed since."
                 )
-            self._start(lambda *_: cast(R, result), Options(self.settings["device"].value), saved)
+            self._start(
+                lambda *_: cast(R, result), Options(self.settings.asdict()["device"]), saved
+            )
 
     def _ask_save(self) -> None:
         if self.result:
             start = str(self.folder / Path(self.result.image.name).stem) + SUFFIX
             name, chosen = QFileDialog.getSaveFileName(self, "Save", start, ";;".join(SAVE_TYPES))
             if name:
-                stem = next((name[: -len(s)] for s in SAVE_TYPES.values() if name.endswith(s)), name)
+                stem = next(
+                    (name[: -len(s)] for s in SAVE_TYPES.values() if name.endswith(s)), name
+                )
                 typed = name.endswith(tuple(EXPORT_SUFFIXES.values()))
                 path = Path(name if typed else stem + SAVE_TYPES.get(chosen, SUFFIX))
                 if path == Path(name) or not path.exists() or self.confirm(f"Replace {path.name}?"):
@@ -395,7 +408,9 @@ class Panel(QWidget, Generic[R]):
         self.undo_button.setEnabled(document is not None and document.can_step(-1))
         self.redo_button.setEnabled(document is not None and document.can_step(+1))
         self.accept_button.setEnabled(result is not None and result.status != "accepted")
-        self.accept_button.setText("Accepted" if result and result.status == "accepted" else "Accept")
+        self.accept_button.setText(
+            "Accepted" if result and result.status == "accepted" else "Accept"
+        )
         self.save_button.setEnabled(result is not None and idle)
         self.save_button.setText("Save… *" if document and document.unsaved else "Save…")
         self.restore_button.setVisible(

@@ -17,7 +17,15 @@ DEFAULT_ANALYSIS = "Steiner"
 # The bisected occlusal plane runs between these two midpoints.
 MIDPOINTS = {"OP_back": ("U6", "L6"), "OP_front": ("U1", "L1")}
 POINT_NAMES = {*LANDMARKS, *MIDPOINTS, "Cm"}
-ARITY = {"angle": 4, "rotation": 4, "length": 2, "overjet": 2, "offset": 3, "projection": 4, "ratio": 4}
+ARITY = {
+    "angle": 4,
+    "rotation": 4,
+    "length": 2,
+    "overjet": 2,
+    "offset": 3,
+    "projection": 4,
+    "ratio": 4,
+}
 
 
 class Strict(Frozen):
@@ -34,6 +42,11 @@ class Definition(Strict):
     points: list[str] = Field(default_factory=list)
     terms: dict[str, float] = Field(default_factory=dict)
     plus: float = 0.0
+
+    @property
+    def unit(self) -> str:
+        """The unit of a formula on points, given a scale."""
+        return {"angle": "deg", "rotation": "deg", "ratio": "%"}.get(self.kind, "mm")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -77,7 +90,9 @@ class Analysis(Strict):
     @classmethod
     def _listed(cls, data: Any) -> Any:
         if isinstance(data, dict) and isinstance(norms := data.get("norms"), dict):
-            return data | {"norms": {k: [v] if isinstance(v, dict) else v for k, v in norms.items()}}
+            return data | {
+                "norms": {k: [v] if isinstance(v, dict) else v for k, v in norms.items()}
+            }
         return data
 
     def norm(self, measurement: str, age: float | None, sex: str | None) -> Norm | str:
@@ -104,13 +119,16 @@ class Analyses(Strict):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        earlier: set[str] = set()
+        earlier: dict[str, str] = {}
         for name, definition in self.measurements.items():
-            if unknown := definition.terms.keys() - earlier:
+            if unknown := definition.terms.keys() - earlier.keys():
                 raise ValueError(f"'{name}' adds '{min(unknown)}', which is not defined before it")
-            earlier.add(name)
+            units = {earlier[term] for term in definition.terms} or {definition.unit}
+            if len(units) > 1:
+                raise ValueError(f"'{name}' adds measurements of different units")
+            earlier[name] = units.pop()
         for name, analysis in self.analyses.items():
-            if unknown := analysis.norms.keys() - earlier:
+            if unknown := analysis.norms.keys() - earlier.keys():
                 raise ValueError(f"'{name}' lists the unknown measurement '{min(unknown)}'")
         return self
 
@@ -128,7 +146,9 @@ def load_analyses(path: str | PathLike[str]) -> Analyses:
         own = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         merged = built_in_analyses().model_dump()
         for key, value in own.items():
-            merged[key] = merged[key] | value if key in merged and isinstance(value, dict) else value
+            merged[key] = (
+                merged[key] | value if key in merged and isinstance(value, dict) else value
+            )
         return Analyses.model_validate(merged)
     except OSError as error:
         raise DentalError(f"{path.name}: {error.strerror}") from error

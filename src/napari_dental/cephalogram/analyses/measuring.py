@@ -12,7 +12,6 @@ from napari_dental.geometry import Array
 from napari_dental.result import Frozen, Point
 
 Positions = NDArray[np.complex128]
-ANGLES = ("angle", "rotation")
 # Errors come from nudging each point by this share of its deviation.
 NUDGE = 0.01
 
@@ -75,11 +74,15 @@ def _nudged(sites: dict[str, Site], to_standard: Array) -> dict[str, Positions]:
     """Give each point a row: its position, then one column per axis of each point's ellipse."""
     to_complex = np.array([1, 1j]) @ to_standard[:2, :2]
     points = np.array([site.point for site in sites.values()]).reshape(-1, 2)
-    covariances = [np.zeros((2, 2)) if s.covariance is None else s.covariance for s in sites.values()]
+    covariances = [
+        np.zeros((2, 2)) if s.covariance is None else s.covariance for s in sites.values()
+    ]
     variances, axes = np.linalg.eigh(np.reshape(covariances, (-1, 2, 2)))
     table = np.repeat((points @ to_complex)[:, None], 1 + 2 * len(sites), axis=1)
     rows = np.arange(len(sites))[:, None]
-    table[rows, 1 + 2 * rows + [0, 1]] += NUDGE * np.sqrt(abs(variances)) * (to_complex @ axes)
+    table[rows, 1 + 2 * rows + np.arange(2)] += (
+        NUDGE * np.sqrt(abs(variances)) * (to_complex @ axes)
+    )
     positions = dict(zip(sites, table, strict=True))
     return positions | {
         name: (positions[a] + positions[b]) / 2
@@ -104,8 +107,7 @@ def measure(
             unit, needs = terms[0][0].unit, [point for term, _ in terms for point in term.needs]
         else:
             needs = [part for point in definition.points for part in MIDPOINTS.get(point, [point])]
-            length = "mm" if mm_per_px else "px"
-            unit = "deg" if definition.kind in ANGLES else "%" if definition.kind == "ratio" else length
+            unit = "px" if definition.unit == "mm" and not mm_per_px else definition.unit
             values = np.full(1, np.nan)
             if all(point in sites for point in needs):
                 with np.errstate(all="ignore"):  # coinciding points give no value

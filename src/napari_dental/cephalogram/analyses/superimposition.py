@@ -58,8 +58,10 @@ def _detail(image: Radiograph, to_frame: Array, margin_mm: float) -> tuple[Array
     (left, right), (top, bottom) = np.add(STABLE_REGION_MM, [-margin_mm, margin_mm])
     to_mm = affine(scale=REGISTRATION_STEP_MM, shift=[left, top])
     # Sampled twice as finely and then averaged, against aliasing.
-    grid = np.mgrid[top : bottom : REGISTRATION_STEP_MM / 2, left : right : REGISTRATION_STEP_MM / 2]
-    x, y = np.moveaxis(transform(np.linalg.inv(to_frame), np.stack(grid[::-1], -1)), -1, 0)
+    grid = np.mgrid[
+        top : bottom : REGISTRATION_STEP_MM / 2, left : right : REGISTRATION_STEP_MM / 2
+    ]
+    x, y = np.moveaxis(transform(np.linalg.inv(to_frame), np.moveaxis(grid[::-1], 0, -1)), -1, 0)
     fine = ndimage.map_coordinates(image.pixels, [y, x], np.float64, order=1, mode="nearest")
     detail = ndimage.gaussian_filter(fine, 2.5) - ndimage.gaussian_filter(fine, 14)
     return detail[::2, ::2], to_mm
@@ -73,7 +75,9 @@ def _register(images: tuple[Radiograph, Radiograph], frames: tuple[Array, Array]
 
     def mismatch(pose: Array) -> float:
         to_moving = np.linalg.inv(moving_to_mm) @ affine(degrees=pose[0], shift=pose[1:])
-        seen = ndimage.map_coordinates(moving, transform(to_moving @ fixed_to_mm, grid).T[::-1], order=1)
+        seen = ndimage.map_coordinates(
+            moving, transform(to_moving @ fixed_to_mm, grid).T[::-1], order=1
+        )
         return -abs(np.corrcoef(seen, fixed.ravel())[0, 1])  # either polarity
 
     rough = optimize.brute(mismatch, [(-4, 4), (-3, 3), (-3, 3)], Ns=7, finish=None)
@@ -104,7 +108,9 @@ def superimpose(
     movements = {}
     for name, landmark in earlier.landmarks.items():
         if name in later.landmarks:
-            moved = transform(onto, later.landmarks[name].point) - transform(frames[0], landmark.point)
+            moved = transform(onto, later.landmarks[name].point) - transform(
+                frames[0], landmark.point
+            )
             movements[name] = (float(moved[0]), float(moved[1]))
     before, after = earlier.measure(analyses), later.measure(analyses)
     return Superimposition(

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from torch import Tensor
 from tqdm import tqdm
 
-from napari_dental.cephalogram.anatomy import POINT_COUNT, LANDMARK_ROWS
+from napari_dental.cephalogram.anatomy import LANDMARK_ROWS, POINT_COUNT
 from napari_dental.cephalogram.dataset import Case
 from napari_dental.cephalogram.network.fusion import Estimate, estimate
 from napari_dental.cephalogram.network.models import HeadNetwork, PatchNetwork
@@ -76,7 +76,9 @@ def train_calibration(cases: list[Case], run: Run) -> None:
 
     # Each image is judged by the usual errors of the others.
     others = (totals - trusted * _outer(errors)) / np.maximum(counts - trusted, 1)
-    terms = _terms(others, np.array([f.spreads for f in found]), np.array([f.disputes for f in found]))
+    terms = _terms(
+        others, np.array([f.spreads for f in found]), np.array([f.disputes for f in found])
+    )
     kept = trusted[:, ROWS, 0, 0] > 0
     terms, errors = terms[:, ROWS][kept], errors[:, ROWS][kept]
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_dental.cephalogram.anatomy import CLINICIAN_ROWS
-from napari_dental.cephalogram.assembly import NOT_A_CEPHALOGRAM
 from napari_dental.cephalogram.network import stages
 from napari_dental.cephalogram.network.models import HeadNetwork, Locator, PatchNetwork
 from napari_dental.cephalogram.shape_model import ShapeModel
@@ -62,7 +61,7 @@ def estimate(image: Radiograph, options: Options) -> Estimate:
     options.progress(0.5, "Tracing the contours")
     whole = stages.see_head(head, pyramid, frame)
     if np.median(whole.masses[CLINICIAN_ROWS]) < MIN_MEDIAN_MASS:
-        raise WrongImageError(NOT_A_CEPHALOGRAM)
+        raise WrongImageError
     options.progress(0.7, "Refining the landmarks")
     close = stages.see_patches(patches, pyramid, frame, whole.points)
 

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from napari_dental.cephalogram.anatomy import CLINICIAN_ROWS
-from napari_dental.cephalogram.assembly import NOT_A_CEPHALOGRAM
 from napari_dental.cephalogram.network.models import HeadNetwork, Locator, PatchNetwork
 from napari_dental.errors import WrongImageError
 from napari_dental.geometry import Array, affine, centred, fit_similarity, magnification, transform
@@ -31,7 +30,9 @@ def _sighting(logits: torch.Tensor, to_head: list[Array]) -> Sighting:
     covariances -= BELL_PX**2 * np.eye(2)  # the width that even a certain heatmap is taught
     return Sighting(
         np.concatenate([transform(m, p) for m, p in zip(to_head, points, strict=True)]),
-        np.concatenate([magnification(m) ** 2 * c for m, c in zip(to_head, covariances, strict=True)]),
+        np.concatenate(
+            [magnification(m) ** 2 * c for m, c in zip(to_head, covariances, strict=True)]
+        ),
         masses.ravel(),
     )
 
@@ -62,10 +63,10 @@ def locate(locator: Locator, template: Array, pyramid: Pyramid, aspect: float) -
         logits, inverted = locator(pyramid.view(to_image, Locator.SHAPE)[None])
         fit, misfit = _fit_frame(template[CLINICIAN_ROWS], _sighting(logits, [np.eye(3)]))
         if not 0.15 < magnification(fit) < 3:
-            raise WrongImageError(NOT_A_CEPHALOGRAM)
+            raise WrongImageError
         frame = to_image @ fit
     if misfit > MAX_MISFIT_MM:
-        raise WrongImageError(NOT_A_CEPHALOGRAM)
+        raise WrongImageError
     if inverted.item() > 0:
         pyramid.invert()
     return frame

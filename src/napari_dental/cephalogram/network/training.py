@@ -52,7 +52,7 @@ def train_locator(cases: list[Case], run: Run) -> None:
         view, points = aug.bent_view(
             pyramids[index], matrix, Locator.SHAPE, landmarks, rng, bend_px=2
         )
-        aug.add_hardware(view, rng, rng.integers(4))
+        aug.add_hardware(view, rng, int(rng.integers(4)))
         view = aug.vary_exposure(view, rng)
         if rng.random() < 0.75:
             aug.collimate(view, rng, _random_field(points, rng, -0.12, rng.choice([0.4, 1.5])))
@@ -144,7 +144,9 @@ def train_patches(cases: list[Case], run: Run) -> None:
             elsewhere = head_frame(template, cases[other].shape) @ affine(
                 shift=rng.uniform(-50, 50, 2), degrees=rng.uniform(0, 360)
             )
-            shadow = pyramids[other].view(elsewhere @ centred(view.shape[1:], 0.3), view.shape[1:])
+            shadow = pyramids[other].view(
+                elsewhere @ centred(PatchNetwork.SHAPE, 0.3), PatchNetwork.SHAPE
+            )
             view[0] += rng.uniform(0, 0.35) * (shadow[0] - view[0])
         view = aug.vary_exposure(view, rng)
         if rng.random() < 0.06:

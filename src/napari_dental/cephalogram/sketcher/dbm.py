@@ -41,7 +41,8 @@ class BimodalDBM(nn.Module):
         ends = sum((layers[i] - self.biases[i]).square().sum(-1) / 2 for i in (PATCH, CONTOUR))
         hidden = sum(layers[i] @ self.biases[i] for i in HIDDEN)
         pairs = zip(pairwise(layers), self.weights, strict=True)
-        return ends - hidden - sum(((a @ weight) * b).sum(-1) for (a, b), weight in pairs)
+        couplings = torch.stack([((a @ weight) * b).sum(-1) for (a, b), weight in pairs])
+        return ends - hidden - couplings.sum(0)
 
     def field(self, layers: Sequence[Tensor], index: int) -> Tensor:
         """Return a layer's input from its neighbours: a Gaussian's mean, a Bernoulli's logit."""

@@ -1,5 +1,7 @@
 """The three phases in which a bimodal DBM learns."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
@@ -20,7 +22,9 @@ def train_rbm(data: Tensor, hidden: int, steps: int, *, gaussian: bool) -> list[
     mean = data.mean(0)
     parameters = [weights, mean if gaussian else mean.logit(1e-3), data.new_zeros(hidden)]
     _, visible_bias, hidden_bias = parameters
-    optimiser = torch.optim.Adam(parameters, 1e-3 if gaussian else 5e-3, weight_decay=1e-2, fused=True)
+    optimiser = torch.optim.Adam(
+        parameters, 1e-3 if gaussian else 5e-3, weight_decay=1e-2, fused=True
+    )
     for _ in range(steps):
         (seen,) = _batch(data)
         cause = (seen @ weights + hidden_bias).sigmoid()
@@ -38,14 +42,16 @@ def pretrain(dbm: BimodalDBM, patches: Tensor, contours: Tensor, steps: int) -> 
     """Stack a Gaussian and a Bernoulli RBM on each modality, and one RBM across both."""
     tops = []
     for data, layers in ((patches, (0, 1, 2)), (contours, (6, 5, 4))):
-        for below, above in zip(layers, layers[1:], strict=False):
+        for below, above in pairwise(layers):
             weights, lower, upper = train_rbm(
                 data, len(dbm.biases[above]), steps, gaussian=below not in HIDDEN
             )
             data = (data @ weights + upper).sigmoid()
             _install(dbm, below, above, weights, lower, upper)
         tops.append(data)
-    weights, lower, upper = train_rbm(torch.cat(tops, 1), len(dbm.biases[JOINT]), steps, gaussian=False)
+    weights, lower, upper = train_rbm(
+        torch.cat(tops, 1), len(dbm.biases[JOINT]), steps, gaussian=False
+    )
     sizes = [top.shape[1] for top in tops]
     for below, part, bias in zip((2, 4), weights.split(sizes), lower.split(sizes), strict=True):
         _install(dbm, below, JOINT, part, bias, upper / 2)

@@ -1,6 +1,5 @@
 """A linear SVM with Platt scaling for the head and for each structure."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
@@ -19,7 +18,8 @@ from napari_dental.learning.weights import Model
 
 PART_ROWS = [np.arange(anatomy.VERTEX_COUNT), *anatomy.STRUCTURE_ROWS.values()]
 # A small structure is recognised by its surroundings, so its window is wider than its box.
-MIN_WINDOW_MM = 28.0
+# The sketcher gains from seeing still more.
+MIN_WINDOW_MM, MIN_PATCH_MM = 28.0, 44.0
 REACH_MM = 13.0
 HEAD_STRIDE = 4
 HEAD_SHARES = np.geomspace(0.36, 1.3, 14)
@@ -29,19 +29,6 @@ HEAD_TILTS = (-14.0, 0.0, 14.0)
 def part_centres(shape: Array) -> Array:
     """Return the centre of each part's box."""
     return np.array([bounds_centre(shape[rows]) for rows in PART_ROWS])
-
-
-@dataclass(frozen=True, eq=False)
-class Scan:
-    """One part's places in the head's frame, with the HOG blocks that they were scored on."""
-
-    places: Places
-    blocks: Tensor
-    columns: int
-
-    def descriptor(self, place: int) -> Tensor:
-        """Return the HOG descriptor of the window at a place."""
-        return hog.descriptor_at(self.blocks, *divmod(place, self.columns))
 
 
 class Detector(Model):
@@ -70,24 +57,36 @@ class Detector(Model):
     @cached_property
     def relations(self) -> list[Relation]:
         """The pictorial model's edges."""
-        means, precisions = self.relation_means.cpu().numpy(), self.relation_precisions.cpu().numpy()
+        means, precisions = (
+            self.relation_means.cpu().numpy(),
+            self.relation_precisions.cpu().numpy(),
+        )
         return [Relation(*e, m, p) for e, m, p in zip(EDGES, means, precisions, strict=True)]
 
-    def steps(self, part: int) -> Array:
+    def steps(self, part: int, least_mm: float = MIN_WINDOW_MM) -> Array:
         """Return the millimetres per pixel, across and down, of a part's window."""
         box = BOX_MARGIN * np.ptp(self.mean[PART_ROWS[part]], axis=0)
-        return np.maximum(box, MIN_WINDOW_MM) / hog.WINDOW
+        return np.maximum(box, least_mm) / hog.WINDOW
 
-    def window(self, pyramid: Pyramid, frame: Array, part: int, centre: Array) -> Tensor:
-        """Return the view of a part's window, centred on a point of the head's frame."""
+    def windows(
+        self, pyramid: Pyramid, frame: Array, part: int, centres: Array, least_mm: float
+    ) -> Tensor:
+        """Return views of a part's window, centred on points of the head's frame."""
         shape = (hog.WINDOW, hog.WINDOW)
-        return pyramid.view(frame @ affine(shift=centre) @ centred(shape, self.steps(part)), shape)
+        to_head = centred(shape, self.steps(part, least_mm))
+        return torch.stack(
+            [pyramid.view(frame @ affine(shift=c) @ to_head, shape) for c in centres]
+        )
+
+    def patches(self, pyramid: Pyramid, frame: Array, part: int, centres: Array) -> Tensor:
+        """Return the descriptors that a part's sketcher reads at those points."""
+        return hog.descriptors(self.windows(pyramid, frame, part, centres, MIN_PATCH_MM))
 
     def _log_potentials(self, blocks: Tensor, part: int, stride: int) -> Tensor:
         slope, offset = self.platt[part]
         return F.logsigmoid(-(slope * hog.window_scores(blocks, self.svms[part], stride) + offset))
 
-    def scan(self, pyramid: Pyramid, frame: Array, part: int, centre: Array) -> Scan:
+    def scan(self, pyramid: Pyramid, frame: Array, part: int, centre: Array) -> Places:
         """Score every window of a part within reach of ``centre``."""
         steps = self.steps(part)
         columns, rows = (2 * np.ceil(REACH_MM / steps) + 1).astype(int).tolist()
@@ -97,7 +96,7 @@ class Detector(Model):
         scores = self._log_potentials(blocks, part, 1).cpu().numpy().astype(float).ravel()
         grid = np.indices((rows, columns)).reshape(2, -1).T[:, ::-1]
         centres = transform(affine(shift=centre) @ centred((rows, columns), steps), grid)
-        return Scan(Places(centres, scores), blocks[0], columns)
+        return Places(centres, scores)
 
     def find_heads(self, pyramid: Pyramid, aspect: float, count: int) -> list[Array]:
         """Search sizes, tilts and both facings; return the frames of the likeliest heads."""

@@ -51,12 +51,6 @@ def descriptors(views: Tensor) -> Tensor:
     return block_map(views, CELL).flatten(1)
 
 
-def descriptor_at(blocks: Tensor, row: int, column: int) -> Tensor:
-    """Return the flat descriptor of the window at one pixel of a stride-1 block map."""
-    span = BLOCKS * CELL
-    return blocks[:, row : row + span : CELL, column : column + span : CELL].flatten()
-
-
 def window_scores(blocks: Tensor, weights: Tensor, stride: int = 1) -> Tensor:
     """Return the dot product of ``weights`` with the descriptor of every window."""
     return F.conv2d(blocks, weights.view(1, *DESCRIPTOR_SHAPE), dilation=CELL // stride)[:, 0]

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from napari_dental.cephalogram import anatomy
-from napari_dental.cephalogram.assembly import NOT_A_CEPHALOGRAM, Head, assemble
-from napari_dental.cephalogram.sketcher.detector import Detector, Scan, part_centres
+from napari_dental.cephalogram.assembly import Head, assemble, bounds_centre
+from napari_dental.cephalogram.sketcher.detector import Detector, part_centres
 from napari_dental.cephalogram.sketcher.pictorial import log_likelihood, search
 from napari_dental.cephalogram.sketcher.rules import apply_rules
 from napari_dental.cephalogram.sketcher.sketcher import Sketcher
@@ -23,21 +23,18 @@ from napari_dental.radiograph.image import Radiograph
 HEADS_TRIED = 2
 MIN_LOG_LIKELIHOOD = -1e9
 SKETCH_WEIGHT = 0.1
+SKETCH_PASSES = 2
+# HOG's cells are coarse, so sketches from windows a little apart err differently.
+SKETCH_OFFSETS_MM = 1.2 * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
 
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """Where the search put each part, in the head's frame."""
+    """The centre of each part's box in the head's frame; the head's own comes first."""
 
     frame: Array
-    scans: list[Scan]
-    choice: list[int]
+    centres: Array
     log_likelihood: float
-
-    @property
-    def centres(self) -> Array:
-        """The centre of each part's box; the head's comes first."""
-        return np.array([s.places.centres[i] for s, i in zip(self.scans, self.choice, strict=True)])
 
 
 def _search(
@@ -48,15 +45,15 @@ def _search(
     options: Options,
     sketcher: Sketcher | None = None,
 ) -> Detection:
-    scans = [detector.scan(pyramid, frame, part, centre) for part, centre in enumerate(start)]
+    places = [detector.scan(pyramid, frame, part, centre) for part, centre in enumerate(start)]
 
     @cache
     def sketch_score(part: int, place: int) -> float:
         if sketcher is None or part == 0:
             return 0.0
-        return SKETCH_WEIGHT * sketcher[part - 1].score(scans[part].descriptor(place)[None]).item()
+        patch = detector.patches(pyramid, frame, part, places[part].centres[[place]])
+        return SKETCH_WEIGHT * sketcher[part - 1].score(patch).item()
 
-    places = [scan.places for scan in scans]
     choice = search(
         places,
         detector.relations,
@@ -65,7 +62,8 @@ def _search(
         candidates=options.candidates,
         sketch_score=sketch_score,
     )
-    return Detection(frame, scans, choice, log_likelihood(places, detector.relations, choice))
+    centres = np.array([part.centres[i] for part, i in zip(places, choice, strict=True)])
+    return Detection(frame, centres, log_likelihood(places, detector.relations, choice))
 
 
 def detect(
@@ -84,11 +82,13 @@ def detect(
         key=lambda detection: detection.log_likelihood,
     )
     options.progress(0.7, "Refining the boxes")
-    correction = fit_similarity(mean, rough.centres)
-    start = (mean + transform(np.linalg.inv(correction), rough.centres)) / 2
-    found = _search(detector, pyramid, rough.frame @ correction, start, options, sketcher)
+    found = rough
+    for scorer in (None, sketcher):
+        correction = fit_similarity(mean, found.centres)
+        start = (mean + transform(np.linalg.inv(correction), found.centres)) / 2
+        found = _search(detector, pyramid, found.frame @ correction, start, options, scorer)
     if found.log_likelihood < MIN_LOG_LIKELIHOOD:
-        raise WrongImageError(NOT_A_CEPHALOGRAM)
+        raise WrongImageError
     return detector, pyramid, found
 
 
@@ -109,12 +109,16 @@ def finish(image: Radiograph, method: str, frame: Array, shape: Array, template:
 def trace(image: Radiograph, options: Options) -> Tracing:
     """Run the paper's method."""
     sketcher = load_model(Sketcher, choose_device(options.device), options.weights)
-    detector, _, found = detect(image, options, sketcher)
+    detector, pyramid, found = detect(image, options, sketcher)
     options.progress(0.9, "Sketching the contours")
     shape = detector.mean.copy()
     for part, rows in enumerate(anatomy.STRUCTURE_ROWS.values(), start=1):
-        descriptor = found.scans[part].descriptor(found.choice[part])
-        shape[rows] = found.centres[part] + sketcher[part - 1].sketch(descriptor)
+        centre = found.centres[part]
+        for _ in range(SKETCH_PASSES):
+            centres = centre + SKETCH_OFFSETS_MM
+            patches = detector.patches(pyramid, found.frame, part, centres)
+            shape[rows] = (centres[:, None] + sketcher[part - 1].sketch(patches)).mean(0)
+            centre = bounds_centre(shape[rows])
     return finish(image, "pictorial-dbm", found.frame, shape, detector.mean)
 
 

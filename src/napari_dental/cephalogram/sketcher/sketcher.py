@@ -11,7 +11,7 @@ from napari_dental.learning.weights import Model
 
 HIDDEN_SIZES = (96, 96, 96, 96, 128)
 SWEEPS = 4
-CHAINS = 96
+CHAINS = 32
 
 
 class StructureSketcher(nn.Module):
@@ -44,21 +44,21 @@ class StructureSketcher(nn.Module):
         flat = torch.cat([anchors, contours - anchors], 1).flatten(1)
         return (flat - self.contour_mean) / self.contour_scale
 
-    def decode_contour(self, values: Tensor) -> Array:
-        """Return the vertices that one state of the contour layer stands for."""
-        points = (values * self.contour_scale + self.contour_mean).view(-1, 2)
-        return (points[1:] + points[:1]).cpu().numpy().astype(float)
+    def decode_contours(self, values: Tensor) -> Array:
+        """Return the vertices that each state of the contour layer stands for."""
+        points = (values * self.contour_scale + self.contour_mean).unflatten(1, (-1, 2))
+        return (points[:, 1:] + points[:, :1]).cpu().numpy().astype(float)
 
     def score(self, descriptors: Tensor) -> Tensor:
         """Return the log sketching score of each descriptor."""
         return self.dbm.sketch_score(self.dbm.infer(self.code_patches(descriptors), sweeps=SWEEPS))
 
-    def sketch(self, descriptor: Tensor) -> Array:
-        """Complete the missing contour by seeded Gibbs sampling."""
+    def sketch(self, descriptors: Tensor) -> Array:
+        """Complete each descriptor's missing contour by seeded Gibbs sampling."""
         sample = bernoulli(torch.Generator().manual_seed(0))
-        patch = self.code_patches(descriptor[None])
-        layers = self.dbm.infer(patch, sweeps=SWEEPS, sample=sample, chains=CHAINS)
-        return self.decode_contour(layers[CONTOUR][0])
+        patches = self.code_patches(descriptors)
+        layers = self.dbm.infer(patches, sweeps=SWEEPS, sample=sample, chains=CHAINS)
+        return self.decode_contours(layers[CONTOUR])
 
 
 class Sketcher(Model):

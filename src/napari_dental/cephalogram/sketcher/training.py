@@ -15,7 +15,14 @@ from napari_dental.cephalogram import anatomy
 from napari_dental.cephalogram.assembly import bounds_centre
 from napari_dental.cephalogram.dataset import Case, head_frame, mean_shape
 from napari_dental.cephalogram.sketcher import dbm_training, hog
-from napari_dental.cephalogram.sketcher.detector import PART_ROWS, REACH_MM, Detector, part_centres
+from napari_dental.cephalogram.sketcher.detector import (
+    MIN_PATCH_MM,
+    MIN_WINDOW_MM,
+    PART_ROWS,
+    REACH_MM,
+    Detector,
+    part_centres,
+)
 from napari_dental.cephalogram.sketcher.pictorial import EDGES, PARTS, Relation
 from napari_dental.cephalogram.sketcher.sketcher import Sketcher, StructureSketcher
 from napari_dental.geometry import Array, affine, transform, unit
@@ -37,7 +44,9 @@ class _Windows:
 
     def __init__(self, cases: list[Case]) -> None:
         self.cases = [case for case in cases if not case.is_copy]
-        self.pyramids = [Pyramid(read(c.path).pixels, finest=2) for c in tqdm(self.cases, "decoding")]
+        self.pyramids = [
+            Pyramid(read(c.path).pixels, finest=2) for c in tqdm(self.cases, "decoding")
+        ]
         self.detector = Detector()
         self.detector.template.copy_(torch.from_numpy(mean_shape(self.cases)))
         self.rng = np.random.default_rng(0)
@@ -49,9 +58,11 @@ class _Windows:
         frame = head_frame(self.detector.mean, self.cases[index].shape) @ disturbance
         return frame, transform(np.linalg.inv(frame), self.cases[index].shape)
 
-    def describe(self, index: int, frame: Array, part: int, centre: Array) -> Tensor:
+    def describe(
+        self, index: int, frame: Array, part: int, centre: Array, least_mm: float
+    ) -> Tensor:
         """Return the descriptor of one window."""
-        view = self.detector.window(self.pyramids[index], frame, part, centre)
+        (view,) = self.detector.windows(self.pyramids[index], frame, part, centre[None], least_mm)
         view = vary_exposure(view, self.rng) if self.rng.random() < 0.5 else view
         return hog.descriptors(view[None])[0]
 
@@ -78,12 +89,12 @@ def train_detector(cases: list[Case], run: Run) -> None:
     groups = [windows.cases[index].group for index in images]
     for part in trange(len(PARTS), desc=Detector.name):
         step, features = float(detector.steps(part).mean()), []
-        for index, positive in zip(images, labels, strict=True):
+        for index, positive in zip(images.tolist(), labels, strict=True):
             frame, shape = windows.pose(index, 1.0 if part else 1.8)
             near = (np.eye(3), rng.normal(0, step * (0.3 if part else 1.2), 2))
             pose, offset = near if positive else _miss(part, step, rng)
             centre = bounds_centre(shape[PART_ROWS[part]]) + offset
-            features.append(windows.describe(index, frame @ pose, part, centre))
+            features.append(windows.describe(index, frame @ pose, part, centre, MIN_WINDOW_MM))
         table = torch.stack(features).numpy()
         table -= (mean := table.mean(0))
         svm = LinearSVC(C=SVM_COST, dual=True, tol=0.05, class_weight="balanced", random_state=0)
@@ -120,10 +131,10 @@ def train_sketcher(cases: list[Case], run: Run) -> None:
     model, steps = Sketcher(), run.steps or 1500
     for structure, rows in enumerate(tqdm(anatomy.STRUCTURE_ROWS.values(), Sketcher.name)):
         examples = []
-        for index in np.repeat(np.arange(len(windows.cases)), SKETCHES_PER_IMAGE):
+        for index in np.repeat(np.arange(len(windows.cases)), SKETCHES_PER_IMAGE).tolist():
             frame, shape = windows.pose(index, 1.6)
-            centre = bounds_centre(shape[rows]) + windows.rng.normal(0, 1.3, 2)
-            descriptor = windows.describe(index, frame, structure + 1, centre)
+            centre = bounds_centre(shape[rows]) + windows.rng.normal(0, 2.0, 2)
+            descriptor = windows.describe(index, frame, structure + 1, centre, MIN_PATCH_MM)
             trust = max(windows.cases[index].reliable[rows].mean(), 0.15)
             examples.append((descriptor, torch.tensor(shape[rows] - centre), torch.tensor(trust)))
         sketcher = model[structure].to(run.device)

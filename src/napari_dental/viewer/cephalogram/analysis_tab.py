@@ -44,7 +44,9 @@ class Gauge(QStyledItemDelegate):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.fillRect(QRectF(area.left(), middle.y() - 0.5, area.width(), 1), QColor("gray"))
-        painter.fillRect(QRectF(middle.x() - unit, middle.y() - 4, 2 * unit, 8), QColor(128, 128, 128, 130))
+        painter.fillRect(
+            QRectF(middle.x() - unit, middle.y() - 4, 2 * unit, 8), QColor(128, 128, 128, 130)
+        )
         size = abs(deviation)
         painter.setBrush(QColor("#00b383" if size <= 1 else "#e6b400" if size <= 2 else "#f0582d"))
         offset = max(-GAUGE_RANGE, min(GAUGE_RANGE, deviation)) * unit

@@ -24,7 +24,9 @@ class ChangeTab(QWidget):
         super().__init__()
         self._others = others
         self.later = QComboBox()
-        self.later.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.later.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
         self.method = QComboBox()
         self.method.addItems(METHODS)
         self.go = button("Superimpose", self._request)
@@ -60,4 +62,6 @@ class ChangeTab(QWidget):
             for name, (forward, down) in laid.movements.items()
         ]
         self.table.fill(rows)
-        self.summary.setText(f"Superimposed on {laid.method}, without scaling; forward is along S-N.")
+        self.summary.setText(
+            f"Superimposed on {laid.method}, without scaling; forward is along S-N."
+        )

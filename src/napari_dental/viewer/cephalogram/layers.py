@@ -87,12 +87,16 @@ def read_landmarks(
     elif final:
         name = chosen or next(iter(tracing.missing), None)
         if name is None:
-            raise DentalError("Every landmark has its point. Drag one, or choose it in the list first.")
+            raise DentalError(
+                "Every landmark has its point. Drag one, or choose it in the list first."
+            )
         tracing = editing.move_landmark(tracing, name, points[-1], follower)
     return tracing
 
 
-def read_contours(layer: Shapes, tracing: Tracing, follower: Follower | None, final: bool) -> Tracing:
+def read_contours(
+    layer: Shapes, tracing: Tracing, follower: Follower | None, final: bool
+) -> Tracing:
     """Apply moved, added and removed vertices, and deleted paths."""
     paths, shapes = tracing.paths, [swap(shape) for shape in layer.data]
     if len(shapes) == len(paths):
@@ -109,7 +113,9 @@ def read_contours(layer: Shapes, tracing: Tracing, follower: Follower | None, fi
         for index, name in enumerate(paths):
             tracing = tracing if index in kept else editing.remove_path(tracing, name)
     elif final:
-        raise DentalError("This layer holds the named contours. Draw your own in a new Shapes layer.")
+        raise DentalError(
+            "This layer holds the named contours. Draw your own in a new Shapes layer."
+        )
     return tracing
 
 

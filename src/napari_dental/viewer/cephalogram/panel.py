@@ -156,4 +156,6 @@ class CephalogramPanel(Panel[Tracing]):
                 self.change.show_changes(laid, analyses, self.analysis.choice.currentText())
 
         self.tell("")
-        self.jobs.start("Superimposing", lambda _: superimpose(earlier, later, images, analyses), show)
+        self.jobs.start(
+            "Superimposing", lambda _: superimpose(earlier, later, images, analyses), show
+        )

@@ -41,12 +41,18 @@ class RootCanalPanel(Panel[Grading]):
         modes = row(
             button("Edit points", lambda: self.overlay.activate(layers.TIPS, "select")),
             button("Edit outlines", lambda: self.overlay.activate(layers.OUTLINES, "direct")),
-            button("Add root", lambda: self.overlay.activate(layers.TIPS, "add"), "Then click its tip"),
+            button(
+                "Add root", lambda: self.overlay.activate(layers.TIPS, "add"), "Then click its tip"
+            ),
             button("Delete", self.delete_root, "Remove the selected root"),
         )
         caveat = note("The grade is about the filling's length alone, not its density or taper.")
         degree = SpinBox(
-            name="degree", label="curve degree", value=Options.degree, min=DEGREES[0], max=DEGREES[-1]
+            name="degree",
+            label="curve degree",
+            value=Options.degree,
+            min=DEGREES[0],
+            max=DEGREES[-1],
         )
         super().__init__(napari_viewer, column(modes, self.roots, caveat, grow=1), [degree])
         self.roots.currentRowChanged.connect(self.show_root)

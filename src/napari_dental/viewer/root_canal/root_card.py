@@ -15,7 +15,9 @@ def _picture(grey: Array, overlay: Array, colour: str) -> QPixmap:
     rgb = np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2)
     rgb[overlay.any(axis=0)] = QColor(colour).getRgb()[:3]
     rows, columns = grey.shape
-    return QPixmap(QImage(rgb.tobytes(), columns, rows, 3 * columns, QImage.Format.Format_RGB888).copy())
+    return QPixmap(
+        QImage(rgb.tobytes(), columns, rows, 3 * columns, QImage.Format.Format_RGB888).copy()
+    )
 
 
 class RootCard(QWidget):
@@ -36,7 +38,9 @@ class RootCard(QWidget):
         colour = GRADE_COLOURS[root.grade]
         self.picture.setPixmap(_picture(grey, overlay, colour))
         self.grade.setText(f"{number}  {root.grade_in_words()}")
-        self.grade.setStyleSheet(f"background: {colour}; color: black; font-weight: bold; padding: 4px")
+        self.grade.setStyleSheet(
+            f"background: {colour}; color: black; font-weight: bold; padding: 4px"
+        )
         lines = [f"Tip {root.distance_in_words()}"]
         lines += [f"{grade}  {100 * share:.0f} %" for grade, share in root.probabilities.items()]
         self.details.setText("\n".join(lines + ["Estimated: no scale"] * root.estimated))
