@@ -6,10 +6,10 @@ contributions:
     - id: napari-dental.read
       title: Read a radiograph
       python_name: napari_dental.viewer.images:get_reader
-    - id: napari-dental.cephalogram
+    - id: napari-dental.cephalogram_widget
       title: Trace a cephalogram
       python_name: napari_dental.viewer.cephalogram.panel:CephalogramPanel
-    - id: napari-dental.root_canal
+    - id: napari-dental.root_canal_widget
       title: Grade root-canal fillings
       python_name: napari_dental.viewer.root_canal.panel:RootCanalPanel
     - id: napari-dental.sample_cephalogram
@@ -28,9 +28,9 @@ contributions:
     - command: napari-dental.read
       filename_patterns: ["*.dcm", "*.dicom", "*.png", "*.jpg", "*.jpeg", "*.tif", "*.tiff", "*.bmp"]
   widgets:
-    - command: napari-dental.cephalogram
+    - command: napari-dental.cephalogram_widget
       display_name: Cephalogram
-    - command: napari-dental.root_canal
+    - command: napari-dental.root_canal_widget
       display_name: Root canal
   sample_data:
     - command: napari-dental.sample_cephalogram

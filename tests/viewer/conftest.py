@@ -69,6 +69,6 @@ def user(make_napari_viewer, qtbot, monkeypatch, tmp_path):
     monkeypatch.setattr(
         "napari_dental.viewer.document.recovery_folder", lambda: tmp_path / "unsaved"
     )
-    viewer = make_napari_viewer(show=True, block_plugin_discovery=False)
+    viewer = make_napari_viewer(show=True)
     viewer.window.resize(1400, 900)
     return User(viewer, qtbot)

@@ -149,10 +149,25 @@ def test_work_is_off_the_gui_thread_and_can_be_cancelled(user, monkeypatch):
     assert (panel.result, panel.run_button.isEnabled()) == (None, True)
 
 
-def test_opening_the_widgets_does_not_import_torch():
-    script = (
-        "import sys, napari; from napari_dental.viewer.launch import dock\n"
-        "viewer = napari.Viewer(); viewer.open_sample('napari-dental', 'cephalogram')\n"
-        "dock(viewer); print('torch' in sys.modules); viewer.close()"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+FIRST_USE = """
+import sys, napari
+from qtpy.QtTest import QTest
+from napari_dental.viewer.launch import dock
+
+viewer = napari.Viewer()
+viewer.open_sample("napari-dental", "cephalogram")
+dock(viewer)
+QTest.qWait(100)
+print("torch" in sys.modules)
+panel = viewer.window.add_plugin_dock_widget("napari-dental", "Cephalogram")[1]
+panel.run()
+while panel.jobs.busy:
+    QTest.qWait(100)
+print(len(panel.result.landmarks))
+viewer.close()
+"""
+
+
+def test_torch_loads_at_the_first_run_even_after_opengl():
+    printed = subprocess.check_output([sys.executable, "-c", FIRST_USE], text=True, timeout=200)
+    assert printed.split() == ["False", "28"]

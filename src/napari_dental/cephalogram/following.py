@@ -11,10 +11,9 @@ import torch
 from napari_dental.cephalogram import anatomy
 from napari_dental.cephalogram.assembly import bounds_centre
 from napari_dental.cephalogram.editing import Follower
-from napari_dental.cephalogram.shape_model import ShapeModel
-from napari_dental.cephalogram.sketcher.dbm import CONTOUR
+from napari_dental.cephalogram.shape_model import ShapeModel, condition
 from napari_dental.cephalogram.sketcher.detector import Detector
-from napari_dental.cephalogram.sketcher.sketcher import SWEEPS, Sketcher
+from napari_dental.cephalogram.sketcher.sketcher import Sketcher
 from napari_dental.cephalogram.tracing import Tracing
 from napari_dental.errors import DentalError
 from napari_dental.geometry import Array, fit_similarity, transform
@@ -23,8 +22,8 @@ from napari_dental.learning.weights import load_model
 from napari_dental.radiograph.image import Radiograph
 
 # How firmly the unclamped points hold their places.
-HOLD_MM = 1.5
-DBM_HOLD = 0.0
+HOLD_MM = 2.5
+DBM_GAIN, DBM_PLAY_MM = 200.0, 0.2
 
 
 def _in_head_frame(tracing: Tracing, template: Array) -> tuple[Array, Array]:
@@ -36,25 +35,27 @@ def _in_head_frame(tracing: Tracing, template: Array) -> tuple[Array, Array]:
     return np.linalg.inv(tracing.to_standard) @ fit, in_frame
 
 
+def _follow(prior: Array, frame: Array, path: str, clamps: dict[int, Array]) -> Array:
+    """Condition a path's covariance on the clamped points, with the others held loosely."""
+    rows, linear = anatomy.PATH_ROWS[path].tolist(), frame[:2, :2]
+    pulls = np.array([clamps.get(row, np.zeros(2)) for row in rows]) @ np.linalg.inv(linear).T
+    noise = np.array([np.eye(2) * (row not in clamps) * HOLD_MM**2 for row in rows])
+    return condition(prior, pulls, noise) @ linear.T
+
+
 def gaussian_follower(weights: Path | None = None) -> Follower:
-    """Condition the shape model on the clamped points, with the others held loosely."""
+    """Follow by how shapes vary in the training set."""
     model = load_model(ShapeModel, CPU, weights)
-    _ = model.covariance  # built now, not during the first drag
+    priors = {path: model.covariance_of(rows) for path, rows in anatomy.PATH_ROWS.items()}
 
     def follow(tracing: Tracing, path: str, clamps: dict[int, Array]) -> Array:
-        linear = _in_head_frame(tracing, model.mean)[0][:2, :2]
-        rows = anatomy.PATH_ROWS[path]
-        pulls = (
-            np.array([clamps.get(int(row), np.zeros(2)) for row in rows]) @ np.linalg.inv(linear).T
-        )
-        noise = np.array([np.eye(2) * (row not in clamps) * HOLD_MM**2 for row in rows])
-        return model.pull(rows, pulls, noise) @ linear.T
+        return _follow(priors[path], _in_head_frame(tracing, model.mean)[0], path, clamps)
 
     return follow
 
 
 def dbm_follower(image: Radiograph, weights: Path | None = None) -> Follower:
-    """Complete the structure's contour from its patch, with the clamped points before and after."""
+    """Follow by how the DBM's completion of this image's patch answers a pull."""
     detector, sketchers = load_model(Detector, CPU, weights), load_model(Sketcher, CPU, weights)
     pyramid = Pyramid(image.pixels)
 
@@ -62,23 +63,11 @@ def dbm_follower(image: Radiograph, weights: Path | None = None) -> Follower:
     def follow(tracing: Tracing, path: str, clamps: dict[int, Array]) -> Array:
         frame, shape = _in_head_frame(tracing, detector.mean)
         structure = anatomy.STRUCTURES.index(anatomy.PATHS[path].structure)
-        rows, sketcher = anatomy.STRUCTURE_ROWS[anatomy.STRUCTURES[structure]], sketchers[structure]
-        centre = bounds_centre(shape[rows])
-        patch = detector.patches(pyramid, frame, structure + 1, centre[None])
-
-        pulls = np.array([clamps.get(row, np.zeros(2)) for row in rows])
-        pulls = np.vstack([[0, 0], pulls @ np.linalg.inv(frame[:2, :2]).T])
-        firmness = np.repeat([1.0] + [1.0 if row in clamps else DBM_HOLD for row in rows], 2)
-        before = sketcher.code_contours(torch.from_numpy(shape[rows] - centre).float()[None])
-        after = before + torch.from_numpy(pulls.ravel()).float() / sketcher.contour_scale
-        layers = sketcher.dbm.infer(
-            sketcher.code_patches(patch).expand(2, -1),
-            torch.cat([before, after]),
-            torch.from_numpy(firmness).float(),
-            sweeps=SWEEPS,
-        )
-        old, new = sketcher.decode_contours(layers[CONTOUR])
-        return (new - old)[np.isin(rows, anatomy.PATH_ROWS[path])] @ frame[:2, :2].T
+        rows = anatomy.STRUCTURE_ROWS[anatomy.PATHS[path].structure]
+        patch = detector.patches(pyramid, frame, structure + 1, bounds_centre(shape[rows])[None])
+        own = np.isin(rows, anatomy.PATH_ROWS[path]).repeat(2)
+        prior = DBM_GAIN * sketchers[structure].covariance(patch)[np.ix_(own, own)]
+        return _follow(prior + DBM_PLAY_MM**2 * np.eye(len(prior)), frame, path, clamps)
 
     return follow
 

@@ -59,24 +59,27 @@ class ShapeModel(Model):
         gaps = np.sqrt(3) * np.linalg.norm(places[:, None] - places, axis=-1) / BEND_LENGTH_MM
         return BEND_MM**2 * (1 + gaps) * np.exp(-gaps)  # Matérn 3/2
 
-    def pull(self, rows: Array, offsets: Array, noise: Array) -> Array:
-        """Return the likeliest offsets of ``rows``, given noisy sightings of them.
-
-        ``offsets`` is ``(n, 2)``, and ``noise`` their ``(n, 2, 2)`` covariances; zero clamps.
-        """
-        flat = (2 * rows[:, None] + [0, 1]).ravel()
-        prior = self.covariance[np.ix_(flat, flat)]
-        total = prior.copy()
-        index = np.arange(len(rows))
-        total.reshape(len(rows), 2, len(rows), 2)[index, :, index, :] += noise
-        # In torch, because NumPy's own threads would go on spinning against the networks'.
-        factor = torch.linalg.cholesky(torch.from_numpy(total))
-        solved = torch.cholesky_solve(torch.from_numpy(offsets.reshape(-1, 1)), factor)
-        return (torch.from_numpy(prior) @ solved).numpy().reshape(-1, 2)
+    def covariance_of(self, rows: Array) -> Array:
+        """Return the covariance of some points, flattened."""
+        flat = (2 * rows[:, None] + np.arange(2)).ravel()
+        return self.covariance[np.ix_(flat, flat)]
 
     def complete(self, shape: Array, noise: Array) -> Array:
         """Return the likeliest whole shape, given a noisy one."""
-        return self.mean + self.pull(np.arange(len(shape)), shape - self.mean, noise)
+        return self.mean + condition(self.covariance, shape - self.mean, noise)
+
+
+def condition(prior: Array, offsets: Array, noise: Array) -> Array:
+    """Return the likeliest ``(n, 2)`` offsets under a covariance, given noisy sightings of them.
+
+    ``noise`` is the sightings' ``(n, 2, 2)`` covariances; zero clamps a point.
+    """
+    total, index = prior.copy(), np.arange(len(offsets))
+    total.reshape(len(index), 2, len(index), 2)[index, :, index, :] += noise
+    # In torch, because NumPy's own threads would go on spinning against the networks'.
+    factor = torch.linalg.cholesky(torch.from_numpy(total))
+    solved = torch.cholesky_solve(torch.from_numpy(offsets.reshape(-1, 1)), factor)
+    return (torch.from_numpy(prior) @ solved).numpy().reshape(-1, 2)
 
 
 def principal_modes(samples: Array, count: int) -> Array:

@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from napari.qt.threading import create_worker
@@ -58,17 +57,15 @@ class JobBar(QWidget):
             self._progressed.emit(share, stage)
 
         def guarded() -> Any:
-            # Returned, not raised, because napari's workers swallow a RuntimeError.
             try:
-                with suppress(CancelledError):
-                    return work(progress)
-            except DentalError as error:
-                return error
-            except Exception as error:
+                return work(progress)
+            except (DentalError, CancelledError):
+                raise
+            except Exception as error:  # napari's workers would swallow a RuntimeError
                 logging.getLogger(__name__).exception("%s failed", title)
-                return DentalError(f"{title} failed: {error}")
+                raise DentalError(f"{title} failed: {error}") from error
 
-        def returned(outcome: Any) -> None:
+        def ended(outcome: Any) -> None:
             if not cancelled.is_set():
                 self.cancel()
                 if isinstance(outcome, DentalError):
@@ -79,7 +76,7 @@ class JobBar(QWidget):
         self._show_progress(0.0, title)
         self.show()
         self.busy_changed.emit(True)
-        create_worker(guarded, _connect={"returned": returned})
+        create_worker(guarded, _connect={"returned": ended, "errored": ended})
 
     def cancel(self) -> None:
         """Stop waiting for the job, which ends at its next stage."""

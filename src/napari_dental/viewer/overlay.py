@@ -125,13 +125,17 @@ class Overlay:
                 layer.features = {"name": list(shapes)}
             layer.mode = mode
 
-    def points(self, layer: Points, points: Sequence[tuple[str, Any]], **style: Any) -> None:
-        """Replace a layer's points with labelled ones."""
+    def points(
+        self, layer: Points, points: Sequence[tuple[str, Any]], sides: dict[str, str], **style: Any
+    ) -> None:
+        """Replace a layer's points with named ones, labelled on the right or on their ``sides``."""
+        names = [name for name, _ in points]
+        labels = [_beside(name, sides.get(name, "right")) for name in names]
         with self.drawing():
             layer.selected_data = set()
             layer.data = swap([point for _, point in points])
-            layer.features = {"name": np.array([name for name, _ in points], object)}
-            layer.feature_defaults = {"name": ""}
+            layer.features = {"name": np.array(names, object), "label": np.array(labels, object)}
+            layer.feature_defaults = {"name": "", "label": ""}
             for name, value in style.items() if points else ():
                 setattr(layer, name, value)
             layer.refresh_text()
@@ -150,18 +154,24 @@ class Overlay:
                 self.viewer.layers.remove(layer)
 
 
-def label_style(offset: float) -> dict[str, Any]:
-    """Return the text settings that write each point's name beside it."""
+def label_style() -> dict[str, Any]:
+    """Return the text settings of a points layer, in a colour that shows on bone and on air."""
     return {
-        "features": {"name": np.array([], object)},
-        "text": {
-            "string": "{name}",
-            "size": 9,
-            "color": "white",
-            "anchor": "upper_left",
-            "translation": [0, offset],
-        },
+        "features": {"name": np.array([], object), "label": np.array([], object)},
+        "text": {"string": "{label}", "size": 9, "color": "#00b4ff", "anchor": "center"},
     }
+
+
+def _beside(name: str, side: str) -> str:
+    """Pad a centred label to one side, by a distance that does not grow with the zoom."""
+    gap = " " * (2 * len(name) + 4)
+    forms = {
+        "right": gap + name,
+        "left": name + gap,
+        "above": f"{name}\n\n ",
+        "below": f" \n\n{name}",
+    }
+    return forms[side]
 
 
 def _rgba(colour: str) -> Array:

@@ -11,7 +11,15 @@ from napari.components import ViewerModel
 from napari.layers import Image, Layer
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtGui import QKeySequence, QShortcut
-from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QMessageBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFileDialog,
+    QLabel,
+    QMessageBox,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 from superqt import QCollapsible
 
 from napari_dental.cephalogram.analyses.definitions import Analyses
@@ -97,7 +105,8 @@ class Panel(QWidget, Generic[R]):
             note("For research and teaching, not for diagnosis."),
         ]
         QVBoxLayout(self).addWidget(column(*parts, grow=parts.index(body)))
-        self.setMinimumWidth(390)
+        self.setMinimumWidth(410)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._connect()
         self._list_images()
 

@@ -21,9 +21,10 @@ from napari_dental.options import Options
 from napari_dental.radiograph.image import Radiograph
 
 HEADS_TRIED = 2
-MIN_LOG_LIKELIHOOD = -1e9
+# Heads score above -60, and other pictures below -85.
+MIN_LOG_LIKELIHOOD = -78.0
 SKETCH_WEIGHT = 0.1
-SKETCH_PASSES = 2
+SKETCH_PASSES = 3
 # HOG's cells are coarse, so sketches from windows a little apart err differently.
 SKETCH_OFFSETS_MM = 1.2 * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
 

@@ -12,6 +12,7 @@ from napari_dental.learning.weights import Model
 HIDDEN_SIZES = (96, 96, 96, 96, 128)
 SWEEPS = 4
 CHAINS = 32
+PULL = 15.0
 
 
 class StructureSketcher(nn.Module):
@@ -52,6 +53,23 @@ class StructureSketcher(nn.Module):
     def score(self, descriptors: Tensor) -> Tensor:
         """Return the log sketching score of each descriptor."""
         return self.dbm.sketch_score(self.dbm.infer(self.code_patches(descriptors), sweeps=SWEEPS))
+
+    def covariance(self, descriptor: Tensor) -> Array:
+        """Return the covariance of the flattened contour given a patch, by linear response.
+
+        Clamping a visible unit alone barely sways the hidden ones, since the machine puts the
+        difference down to noise. So each coordinate is pulled, and the completion's answer read.
+        """
+        vertices = len(self.contour_mean) // 2 - 1
+        eye = torch.eye(2 * vertices, device=descriptor.device)
+        readout = torch.cat([eye[:2, :2].repeat(vertices, 1), eye], 1) * self.contour_scale
+        pulls = PULL * torch.cat([readout, -readout])
+        patches = self.code_patches(descriptor).expand(len(pulls), -1)
+        completed = self.dbm.infer(patches, sweeps=SWEEPS, gaussian=lambda _: pulls)[CONTOUR]
+        forth, back = (completed @ readout.T).chunk(2)
+        response = (forth - back).cpu().double() / (2 * PULL)
+        variances, axes = torch.linalg.eigh((response + response.T) / 2)
+        return (axes * variances.clamp(min=0) @ axes.T).numpy()
 
     def sketch(self, descriptors: Tensor) -> Array:
         """Complete each descriptor's missing contour by seeded Gibbs sampling."""

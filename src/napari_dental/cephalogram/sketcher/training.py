@@ -36,7 +36,7 @@ SVM_COST = 0.004
 # A scan holds far more wrong windows than the training set does. Without this weight, Platt's
 # sigmoid would be flat at one all round the true place.
 NEGATIVE_WEIGHT = 200.0
-SKETCHES_PER_IMAGE = 30
+SKETCHES_PER_IMAGE = 48
 
 
 class _Windows:
@@ -128,7 +128,7 @@ def train_sketcher(cases: list[Case], run: Run) -> None:
     """Train each structure's DBM on windows placed about as well as the search places them."""
     started, windows = time.monotonic(), _Windows(cases)
     torch.manual_seed(0)
-    model, steps = Sketcher(), run.steps or 1500
+    model, steps = Sketcher(), run.steps or 2500
     for structure, rows in enumerate(tqdm(anatomy.STRUCTURE_ROWS.values(), Sketcher.name)):
         examples = []
         for index in np.repeat(np.arange(len(windows.cases)), SKETCHES_PER_IMAGE).tolist():

@@ -66,6 +66,7 @@ class AnalysisTab(QWidget):
         self.choice = QComboBox()
         self.age = QDoubleSpinBox(specialValueText="age?", suffix=" y", decimals=1, maximum=120)
         self.age.setKeyboardTracking(False)
+        self.age.setMinimumWidth(105)
         self.sex = QComboBox()
         self.sex.addItems([sex or "sex?" for sex in SEXES])
         self.table = TextTable(["", "Value", "Norm", "Deviation"])

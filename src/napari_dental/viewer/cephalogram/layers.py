@@ -12,6 +12,14 @@ from napari_dental.viewer.overlay import MOVED_PX, Overlay, label_style, moved, 
 
 BOXES, CURVES, GUIDES, CONTOURS, LANDMARKS = "boxes", "curves", "guides", "contours", "landmarks"
 CURVE, SURE, DOUBTFUL, PLACED, GUIDE = "#f0e442", "#56b4e9", "#f0782d", "#00d69b", "#ff7be5"
+_BEHIND = ("N", "Po", "Ar", "Ba", "Go", "PNS", "L1", "U1_apex", "L1_apex", "Pog")
+_ACROSS = dict.fromkeys(("S", "Co", "Pt", "U6", "ANS"), "above") | dict.fromkeys(
+    ("Or", "L6", "Me"), "below"
+)
+LABEL_SIDES = {
+    "right": dict.fromkeys(_BEHIND, "left") | _ACROSS,
+    "left": {name: "left" for name in anatomy.LANDMARKS if name not in _BEHIND} | _ACROSS,
+}
 
 
 def _region(point: tuple[float, float], covariance: Array) -> Array:
@@ -42,7 +50,7 @@ def draw_guides(overlay: Overlay, tracing: Tracing, lines: list[Array], chosen: 
 
 def draw_boxes(overlay: Overlay, tracing: Tracing) -> None:
     """Draw each structure's box."""
-    layer = overlay.layer(BOXES, Shapes, opacity=0.25)
+    layer = overlay.layer(BOXES, Shapes, opacity=0.4)
     boxes = {name: ("rectangle", s.box) for name, s in tracing.structures.items()}
     width = 3 * (tracing.anatomy_zoom or 1)
     overlay.shapes(layer, boxes, edge_color=SURE, face_color="transparent", edge_width=width)
@@ -61,8 +69,9 @@ def draw_handles(overlay: Overlay, tracing: Tracing) -> None:
     overlay.shapes(layer, paths, edge_color=CURVE, face_color="transparent", edge_width=16 * zoom)
     marks = tracing.landmarks.values()
     overlay.points(
-        overlay.layer(LANDMARKS, Points, editable=True, **label_style(14 * zoom)),
+        overlay.layer(LANDMARKS, Points, editable=True, **label_style()),
         [(name, mark.point) for name, mark in tracing.landmarks.items()],
+        LABEL_SIDES[tracing.facing],
         size=[(24 if mark.doubtful or mark.placed else 18) * zoom for mark in marks],
         symbol=["diamond" if m.placed else "triangle_up" if m.doubtful else "disc" for m in marks],
         face_color=[PLACED if m.placed else DOUBTFUL if m.doubtful else SURE for m in marks],

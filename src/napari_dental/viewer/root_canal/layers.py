@@ -36,8 +36,9 @@ def draw_handles(overlay: Overlay, grading: Grading) -> None:
         edge_width=0.3 * millimetre,
     )
     overlay.points(
-        overlay.layer(TIPS, Points, editable=True, **label_style(0.4 * millimetre)),
+        overlay.layer(TIPS, Points, editable=True, **label_style()),
         [pair for number, root in numbered for pair in ((str(number), root.tip), ("", root.apex))],
+        {},
         size=0.35 * millimetre,
         symbol=["disc", "cross"] * len(numbered),
         face_color=[colour for tip in _colours(grading) for colour in (tip, "#ffffff")],
