@@ -8,7 +8,13 @@ from skimage import data as photographs
 import napari_dental as nd
 from napari_dental.evaluation.periapicals import pair_roots
 from napari_dental.geometry import affine, centred, transform
-from napari_dental.root_canal.apical_curve import APEX, GRADES, fit_curve, grade_by_distance
+from napari_dental.root_canal.apical_curve import (
+    APEX,
+    GRADES,
+    fit_curve,
+    grade_by_distance,
+    ruling_distance,
+)
 from napari_dental.root_canal.classifier import overlay
 from napari_dental.root_canal.dataset import load_cases
 from napari_dental.root_canal.editing import RootEditor
@@ -33,6 +39,16 @@ def test_overlay_is_one_pixel_wide():
 def test_the_rule():
     grades = [grade_by_distance(mm) for mm in (-0.3, -0.2, 0, 2, 2.1)]
     assert grades == ["over", "correct", "correct", "correct", "under"]
+
+
+@pytest.mark.parametrize(
+    ("tip", "grade"),
+    [((0, -1), "correct"), ((2.5, -1), "over"), ((2.5, -6), "under"), ((0, 0.1), "correct")],
+)
+def test_material_beside_the_root_is_over(tip, grade):
+    x = np.linspace(-1.7, 1.7, 19)
+    distance = ruling_distance(np.array(tip), np.column_stack([x, -(x**2)]), np.array([0, 1]))
+    assert grade_by_distance(distance) == grade
 
 
 @pytest.mark.parametrize("method", ["agmb", "threshold"])

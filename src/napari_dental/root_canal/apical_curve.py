@@ -4,9 +4,18 @@ from typing import Literal
 
 import numpy as np
 from numpy.polynomial import Polynomial
+from skimage.measure import points_in_poly
 
 from napari_dental.errors import DentalError
-from napari_dental.geometry import Array, affine, points_along, resample, transform, unit
+from napari_dental.geometry import (
+    Array,
+    affine,
+    distances_to_line,
+    points_along,
+    resample,
+    transform,
+    unit,
+)
 
 LANDMARK_COUNT = 19
 APEX = LANDMARK_COUNT // 2
@@ -53,6 +62,19 @@ def canal_direction(path: Array, reach: float) -> Array:
 def shortfall(tip: Array, apex: Array, direction: Array) -> float:
     """Return how far the tip stops short of the apex along the root; negative past it."""
     return float((apex - tip) @ direction)
+
+
+def ruling_distance(tip: Array, landmarks: Array, direction: Array) -> float:
+    """Return the distance that sets the grade, for points in millimetres.
+
+    It is the shortfall, unless the tip has left through the side of the root.
+    """
+    along = shortfall(tip, landmarks[APEX], direction)
+    beside = tip @ direction > (landmarks[[0, -1]] @ direction).max()
+    if not beside or points_in_poly([tip], landmarks)[0]:
+        return along
+    outside = float(distances_to_line(tip[None], landmarks)[0])
+    return -outside if outside > FLUSH_MM else along
 
 
 def grade_by_distance(distance_mm: float) -> Grade:

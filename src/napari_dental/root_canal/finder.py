@@ -16,7 +16,11 @@ from napari_dental.learning.weights import Model
 
 SIDE = 256
 USUAL_PX_MM = 0.1
-THRESHOLD = 0.3
+# The best balance of misses and false finds on the training folds.
+THRESHOLD = 0.45
+# Training views mostly show a border, so one that fills the frame looks enlarged: by this much
+# on the training folds.
+FULL_FRAME_ZOOM = 1.11
 SEPARATION_CELLS = 3
 MAX_ELONGATION = 4.0
 CELLS_TO_VIEW = affine(scale=STRIDE, shift=(STRIDE - 1) / 2)
@@ -92,5 +96,5 @@ def survey(finder: Finder, pyramid: Pyramid, aspect: float) -> Survey:
     if periapical < 0:
         raise WrongImageError
     scores = maps[0].sigmoid() * view[1, STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE]
-    px_mm = float(USUAL_PX_MM * np.exp(log_scale) / step)
+    px_mm = float(FULL_FRAME_ZOOM * USUAL_PX_MM * np.exp(log_scale) / step)
     return Survey(scores.cpu().numpy(), maps[2:].cpu().numpy(), to_image @ CELLS_TO_VIEW, px_mm)

@@ -22,7 +22,7 @@ from napari_dental.root_canal.apical_curve import (
     fit_curve,
     grade_by_distance,
     root_axis,
-    shortfall,
+    ruling_distance,
     upright_frame,
 )
 from napari_dental.root_canal.grading import DISTANCE_ERROR_MM, GradedRoot, Grading, Root
@@ -91,7 +91,9 @@ class Grader:
             probabilities = logits[0].softmax(0).cpu().numpy()
             grade = GRADES[probabilities.argmax()]
         else:
-            distance = shortfall(tip, landmarks[APEX], axis) * self.grading.crop_px_mm
+            distance = ruling_distance(
+                tip * self.grading.crop_px_mm, landmarks * self.grading.crop_px_mm, axis
+            )
             under, over = ndtr(
                 np.array([distance - SHORT_MM, -FLUSH_MM - distance]) / DISTANCE_ERROR_MM
             )

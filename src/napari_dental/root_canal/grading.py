@@ -12,6 +12,7 @@ from napari_dental.root_canal.apical_curve import (
     LANDMARK_COUNT,
     Grade,
     grade_by_distance,
+    ruling_distance,
     shortfall,
 )
 
@@ -111,7 +112,7 @@ class Grading(Result):
             **{name: getattr(root, name) for name in Root.model_fields},
             distance_px=round(distance, 3),
             distance_mm=None if millimetres is None else round(millimetres, 3),
-            borderline=_second_opinion(root, millimetres),
+            borderline=self._second_opinion(root),
             estimated=millimetres is None,
         )
 
@@ -125,13 +126,15 @@ class Grading(Result):
         scaled = super().with_scale(scale)
         return scaled.replace(roots=[scaled.judge(root) for root in self.roots])
 
-
-def _second_opinion(root: Root, distance_mm: float | None) -> Grade | None:
-    if root.grade == "unknown":
-        return None
-    if distance_mm is not None:
-        within_error = distance_mm + DISTANCE_ERROR_MM * np.array([-1, 0, 1])
-        if root.grade not in map(grade_by_distance, within_error):
-            return grade_by_distance(distance_mm)
-    ranked = sorted(root.probabilities, key=root.probabilities.__getitem__, reverse=True)
-    return ranked[1] if root.probabilities[ranked[0]] < CLOSE_CALL else None
+    def _second_opinion(self, root: Root) -> Grade | None:
+        if root.grade == "unknown":
+            return None
+        if self.spacing_mm:
+            points = np.array([root.tip, *root.landmarks]) * self.spacing_mm[::-1]
+            distance = ruling_distance(points[0], points[1:], self.axis(root))
+            within_error = distance + DISTANCE_ERROR_MM * np.array([-1, 0, 1])
+            if root.grade not in map(grade_by_distance, within_error):
+                return grade_by_distance(distance)
+        ranked = sorted(root.probabilities, key=root.probabilities.__getitem__, reverse=True)
+        rival = next(grade for grade in ranked if grade != root.grade)
+        return rival if root.probabilities[root.grade] < CLOSE_CALL else None

@@ -161,7 +161,7 @@ def train_finder(cases: list[Case], run: Run) -> None:
         initialise=lambda model: model.backbone.start_from_imagenet(),
         draw=draw,
         loss=_finder_loss,
-        steps=3000,
+        steps=2500,
         rate=2e-3,
     )
 
@@ -201,7 +201,7 @@ def train_landmarks(cases: list[Case], run: Run) -> None:
         initialise=LandmarkNetwork.start_from_imagenet,
         draw=lambda _, rng: stack([sample(rng) for _ in range(12)]),
         loss=lambda model, views, points, weights: heatmap_loss(model(views), points, weights, 2.5),
-        steps=3000,
+        steps=2000,
         rate=1.5e-3,
     )
 
@@ -245,7 +245,7 @@ def _train_classifier(kind: type[classifier.Classifier], cases: list[Case], run:
         initialise=lambda _: None,
         draw=lambda _, rng: stack([sample(index % 3, rng) for index in range(18)]),
         loss=loss,
-        steps=1500,
+        steps=1100,
         rate=3e-3,
     )
 

@@ -20,7 +20,8 @@ FLOOR_MM = 0.5
 LANDMARK_PATCH_WEIGHT = 1.5
 # Under one, the networks count for more against the shape model than their heatmaps say.
 SIGHTING_NOISE = 0.3
-MIN_MEDIAN_MASS = 0.9
+# Heads score about one, and other pictures under 0.7.
+MIN_MEDIAN_MASS = 0.85
 
 
 @dataclass(frozen=True, eq=False)

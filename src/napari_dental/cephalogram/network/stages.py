@@ -13,7 +13,7 @@ from napari_dental.learning.heatmaps import BELL_PX, moments, split_moments
 from napari_dental.learning.views import Pyramid
 
 SECOND_LOOK_MM = 240.0
-MAX_MISFIT_MM = 9.0
+MAX_MISFIT_MM = 12.0
 
 
 @dataclass(frozen=True, eq=False)

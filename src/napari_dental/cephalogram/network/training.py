@@ -113,7 +113,7 @@ def train_head(cases: list[Case], run: Run) -> None:
         initialise=initialise,
         draw=draw,
         loss=lambda model, views, points, weights: heatmap_loss(model(views), points, weights),
-        steps=5000,
+        steps=4500,
         rate=2e-3,
     )
 
@@ -165,4 +165,4 @@ def train_patches(cases: list[Case], run: Run) -> None:
     ) -> Tensor:
         return heatmap_loss(model(views, landmarks.long()), points, weights)
 
-    fit(PatchNetwork, run, initialise=initialise, draw=draw, loss=loss, steps=5000, rate=2e-3)
+    fit(PatchNetwork, run, initialise=initialise, draw=draw, loss=loss, steps=4000, rate=2e-3)

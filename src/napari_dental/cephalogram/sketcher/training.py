@@ -128,7 +128,7 @@ def train_sketcher(cases: list[Case], run: Run) -> None:
     """Train each structure's DBM on windows placed about as well as the search places them."""
     started, windows = time.monotonic(), _Windows(cases)
     torch.manual_seed(0)
-    model, steps = Sketcher(), run.steps or 2500
+    model, steps = Sketcher(), run.steps or 2000
     for structure, rows in enumerate(tqdm(anatomy.STRUCTURE_ROWS.values(), Sketcher.name)):
         examples = []
         for index in np.repeat(np.arange(len(windows.cases)), SKETCHES_PER_IMAGE).tolist():
