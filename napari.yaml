@@ -6,6 +6,27 @@ contributions:
     - id: napari-dental.read
       title: Read a radiograph
       python_name: napari_dental.viewer.images:get_reader
+    - id: napari-dental.read_result
+      title: Read a saved result with its image
+      python_name: napari_dental.viewer.opening:get_reader
+    - id: napari-dental.write_result
+      title: Save the result
+      python_name: napari_dental.viewer.saving:write_result
+    - id: napari-dental.write_table
+      title: Save the table
+      python_name: napari_dental.viewer.saving:write_table
+    - id: napari-dental.write_report
+      title: Save the report
+      python_name: napari_dental.viewer.saving:write_report
+    - id: napari-dental.write_drawing
+      title: Save the drawing
+      python_name: napari_dental.viewer.saving:write_drawing
+    - id: napari-dental.write_markups
+      title: Save 3D Slicer markups
+      python_name: napari_dental.viewer.saving:write_markups
+    - id: napari-dental.batch_widget
+      title: Run, review and export a batch
+      python_name: napari_dental.viewer.batch.panel:BatchPanel
     - id: napari-dental.cephalogram_widget
       title: Trace a cephalogram
       python_name: napari_dental.viewer.cephalogram.panel:CephalogramPanel
@@ -27,11 +48,36 @@ contributions:
   readers:
     - command: napari-dental.read
       filename_patterns: ["*.dcm", "*.dicom", "*.png", "*.jpg", "*.jpeg", "*.tif", "*.tiff", "*.bmp"]
+    - command: napari-dental.read_result
+      filename_patterns: ["*.dental.json"]
+  writers:
+    - command: napari-dental.write_result
+      display_name: Dental result
+      filename_extensions: [".dental.json"]
+      layer_types: ["image*", "points*", "shapes*", "vectors*"]
+    - command: napari-dental.write_table
+      display_name: Dental table
+      filename_extensions: [".dental.csv"]
+      layer_types: ["image*", "points*", "shapes*", "vectors*"]
+    - command: napari-dental.write_report
+      display_name: Dental report
+      filename_extensions: [".dental.html"]
+      layer_types: ["image*", "points*", "shapes*", "vectors*"]
+    - command: napari-dental.write_drawing
+      display_name: Dental drawing at true size
+      filename_extensions: [".dental.svg"]
+      layer_types: ["image*", "points*", "shapes*", "vectors*"]
+    - command: napari-dental.write_markups
+      display_name: 3D Slicer markups
+      filename_extensions: [".mrk.json"]
+      layer_types: ["image*", "points*", "shapes*", "vectors*"]
   widgets:
     - command: napari-dental.cephalogram_widget
       display_name: Cephalogram
     - command: napari-dental.root_canal_widget
       display_name: Root canal
+    - command: napari-dental.batch_widget
+      display_name: Batch
   sample_data:
     - command: napari-dental.sample_cephalogram
       key: cephalogram

@@ -19,7 +19,7 @@ def take(sample: str, widget: str, name: str) -> None:
     viewer = napari.Viewer(title="napari-dental")
     viewer.window.resize(1400, 900)
     viewer.open_sample("napari-dental", sample)
-    dock(viewer, widget)
+    dock(viewer, "cephalogram" if sample == "cephalogram" else "periapical")
     panel = viewer.window.add_plugin_dock_widget("napari-dental", widget)[1]
     panel.run()
     while panel.jobs.busy:

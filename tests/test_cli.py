@@ -1,22 +1,13 @@
 import shutil
 
-import pydicom
 import pytest
-from click.testing import CliRunner
 
 import napari_dental as nd
-from napari_dental.cli import main
 from napari_dental.learning.weights import read_record
 from napari_dental.samples import SAMPLES
 
 
-def command(*arguments):
-    return CliRunner().invoke(
-        main, [str(argument) for argument in arguments], catch_exceptions=False
-    )
-
-
-def test_a_bad_file_gives_one_line_and_stops_nothing(tmp_path, tracing):
+def test_a_bad_file_gives_one_line_and_stops_nothing(command, tmp_path, tracing):
     (tmp_path / "bad.png").write_text("not a picture")
     inputs = tmp_path / "bad.png", SAMPLES["over"], SAMPLES["cephalogram"]
     outcome = command("trace", *inputs, "--out", tmp_path / "out", "--device", "cpu")
@@ -30,32 +21,7 @@ def test_a_bad_file_gives_one_line_and_stops_nothing(tmp_path, tracing):
     )
 
 
-def test_equal_names_get_their_own_results_and_no_patient_detail(tmp_path):
-    for grade in ("over", "under"):
-        dataset = pydicom.dcmread(SAMPLES[grade])
-        dataset.PatientName = "Lovelace^Ada"
-        (folder := tmp_path / "in" / f"Lovelace {grade}").mkdir(parents=True)
-        dataset.save_as(folder / "x.dcm")
-    out = tmp_path / "out"
-    assert (
-        command("grade", tmp_path / "in", "--out", out, "--export", "csv,slicer,report").exit_code
-        == 0
-    )
-    assert [nd.load(out / f"{name}.dental.json").roots[0].grade for name in ("x", "x-2")] == [
-        "over",
-        "under",
-    ]
-    assert [b"Lovelace" in path.read_bytes() for path in out.iterdir()] == [False] * 9
-
-
-def test_a_reviewed_result_is_never_overwritten(tmp_path, grading):
-    reviewed = grading.with_roots([])
-    reviewed.save(path := tmp_path / "synthetic-correct.dental.json")
-    assert "kept" in command("grade", SAMPLES["correct"], "--out", tmp_path).stdout
-    assert nd.load(path) == reviewed
-
-
-def test_spacing_that_contradicts_the_file_must_be_forced(tmp_path):
+def test_spacing_that_contradicts_the_file_must_be_forced(command, tmp_path):
     arguments = "grade", SAMPLES["correct"], "--out", tmp_path, "--spacing", "0,06"
     refused = command(*arguments)
     assert refused.exit_code == 1
@@ -64,7 +30,7 @@ def test_spacing_that_contradicts_the_file_must_be_forced(tmp_path):
     assert nd.load(tmp_path / "synthetic-correct.dental.json").spacing_mm == (0.06, 0.06)
 
 
-def test_evaluate_refuses_training_images(data):
+def test_evaluate_refuses_training_images(command, data):
     outcome = command("evaluate", "cephalograms", data, "--split", "fit")
     assert outcome.exit_code == 1
     assert "trained on every one" in outcome.stderr
@@ -84,14 +50,16 @@ def few_heads(tmp_path, data):
     return folder.parent
 
 
-def test_evaluate_prints_the_tables(few_heads):
+def test_evaluate_prints_the_tables(command, few_heads):
     outcome = command("evaluate", "cephalograms", few_heads, "--method", "pictorial-dbm")
     row = next(line for line in outcome.stdout.splitlines() if line.startswith("| pictorial-dbm"))
     assert 0.5 < float(row.split("|")[2].split()[0]) < 3.5
     assert "Table 1" in outcome.stdout
 
 
-def test_trained_weights_record_their_images_and_can_be_used(tmp_path, few_heads, head, tracing):
+def test_trained_weights_record_their_images_and_can_be_used(
+    command, tmp_path, few_heads, head, tracing
+):
     out = tmp_path / "weights"
     assert command("train", "cephalogram-shapes", few_heads, "--out", out).exit_code == 0
     assert (

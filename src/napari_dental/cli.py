@@ -1,21 +1,27 @@
 """The ``napari-dental`` command. Heavy modules load inside the commands, so that help is quick."""
 
+import math
 import pkgutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from napari_dental import training
 from napari_dental.errors import DentalError
+from napari_dental.formats import EXPORT_SUFFIXES
 from napari_dental.methods import Kind, find_method, methods_for
 from napari_dental.options import Options
 from napari_dental.radiograph.scale import parse_millimetres
 from napari_dental.samples import SAMPLES
 
-EXPORTS = ("csv", "slicer", "report")
+if TYPE_CHECKING:
+    from napari_dental.batch.outputs import Outputs
+    from napari_dental.batch.summary import Listener, Summary
+
 # Each experiment's kind of radiograph and default split.
 EXPERIMENTS: dict[str, tuple[Kind, str]] = {
     "cephalograms": ("cephalogram", "test1"),
@@ -68,35 +74,21 @@ def main() -> None:
     help="Open a synthetic sample.",
 )
 def view(image: Path | None, sample: str | None) -> None:
-    """Open napari with the plugin docked."""
+    """Open napari with the plugin docked, and an image or a saved result."""
     from napari_dental.viewer.launch import launch
 
-    launch(SAMPLES[sample] if sample else image, roots_first=sample not in (None, "cephalogram"))
+    first = "cephalogram" if sample in (None, "cephalogram") else "periapical"
+    launch(SAMPLES[sample] if sample else image, first)
 
 
 def _exports(_context: click.Context, _option: click.Parameter, text: str) -> frozenset[str]:
     names = frozenset(name.strip().lower() for name in text.split(",") if name.strip())
-    if unknown := names - set(EXPORTS):
-        raise click.BadParameter(f"'{min(unknown)}' is not one of {', '.join(EXPORTS)}")
+    if unknown := names - set(EXPORT_SUFFIXES):
+        raise click.BadParameter(f"'{min(unknown)}' is not one of {', '.join(EXPORT_SUFFIXES)}")
     return names
 
 
-def batch_options(kind: Kind) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Return a decorator with the options that ``trace`` and ``grade`` share."""
-    methods = list(methods_for(kind))
-    options = [
-        click.argument(
-            "inputs", nargs=-1, required=True, type=ANY_PATH, metavar="IMAGE_OR_FOLDER..."
-        ),
-        click.option("--out", required=True, type=NEW_FOLDER, help="The folder for the results."),
-        click.option("--spacing", metavar="MM", help="Pixel size, for files that state none."),
-        click.option("--force-spacing", is_flag=True, help="Use --spacing even if a file differs."),
-        click.option("--method", type=click.Choice(methods), default=methods[0], show_default=True),
-        click.option("--export", default="", callback=_exports, help="Any of csv,slicer,report."),
-        device_option,
-        weights_option,
-    ]
-
+def _with(*options: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for option in reversed(options):
             command = option(command)
@@ -105,11 +97,51 @@ def batch_options(kind: Kind) -> Callable[[Callable[..., None]], Callable[..., N
     return decorate
 
 
+def output_options(default: str) -> Callable[..., Any]:
+    """Return a decorator with the options on what a batch writes."""
+    forms = ",".join(EXPORT_SUFFIXES)
+    return _with(
+        click.option("--out", required=True, type=NEW_FOLDER, help="The folder to write into."),
+        click.option("--export", default=default, callback=_exports, help=f"Any of {forms}."),
+        click.option("--anonymise", "--anonymize", is_flag=True, help="Case codes for file names."),
+        click.option("--key", type=ANY_PATH, help="For their key.  [default: in your data folder]"),
+        click.option(
+            "--blank",
+            type=(float, float, float, float),
+            multiple=True,
+            metavar="LEFT TOP RIGHT BOTTOM",
+            help="Pixels with burnt-in text, which exports leave black. Repeat for more.",
+        ),
+    )
+
+
+def batch_options(kind: Kind) -> Callable[..., Any]:
+    """Return a decorator with the options that ``trace`` and ``grade`` share."""
+    methods = list(methods_for(kind))
+    return _with(
+        click.argument(
+            "inputs", nargs=-1, required=True, type=ANY_PATH, metavar="IMAGE_OR_FOLDER..."
+        ),
+        output_options(""),
+        click.option("--spacing", metavar="MM", help="Pixel size, for files that state none."),
+        click.option("--force-spacing", is_flag=True, help="Use yours even if a file differs."),
+        click.option("--sheet", type=ANY_PATH, help="A CSV with a row about each image."),
+        click.option("--method", type=click.Choice(methods), default=methods[0], show_default=True),
+        device_option,
+        weights_option,
+    )
+
+
+analyses_option = click.option(
+    "--analyses", type=ANY_PATH, help="Your own norms and measurements, for the exports."
+)
+
+
 @main.command()
 @batch_options("cephalogram")
-@click.option("--analyses", type=ANY_PATH, help="Your own norms and measurements, for the exports.")
+@analyses_option
 def trace(**arguments: Any) -> None:
-    """Trace lateral cephalograms."""
+    """Trace lateral cephalograms. Run it again to go on after an interruption."""
     _run_batch("cephalogram", **arguments)
 
 
@@ -117,47 +149,91 @@ def trace(**arguments: Any) -> None:
 @batch_options("periapical")
 @click.option("--degree", type=click.IntRange(2, 5), default=Options.degree, help="Of the curve.")
 def grade(**arguments: Any) -> None:
-    """Grade the length of root-canal fillings."""
+    """Grade the length of root-canal fillings. Run it again to go on after an interruption."""
     _run_batch("periapical", **arguments)
+
+
+@main.command()
+@click.argument("inputs", nargs=-1, required=True, type=ANY_PATH, metavar="RESULT_OR_FOLDER...")
+@output_options("csv")
+@click.option("--images", type=FOLDER, help="Where to look for images that have moved.")
+@analyses_option
+def export(inputs: tuple[Path, ...], images: Path | None, **arguments: Any) -> None:
+    """Export saved results as they were reviewed; by default as one table."""
+    from napari_dental.batch.exporting import Export
+
+    outputs = _outputs(**arguments)
+    with _terminal() as listener:
+        summary = Export(outputs, images, listener).run(inputs)
+    _finish(summary, outputs)
+
+
+def _outputs(
+    out: Path,
+    export: frozenset[str],
+    anonymise: bool,
+    key: Path | None,
+    blank: tuple[tuple[float, float, float, float], ...],
+    analyses: Path | None = None,
+) -> "Outputs":
+    from napari_dental.batch.outputs import Outputs
+    from napari_dental.cephalogram.analyses.definitions import load_analyses
+
+    if not all(math.isfinite(edge) for box in blank for edge in box):
+        raise DentalError("--blank takes four numbers of pixels")
+    own = load_analyses(analyses) if analyses else None
+    return Outputs(out, export, own, anonymise, key, blank)
+
+
+@contextmanager
+def _terminal() -> Iterator["Listener"]:
+    """Show a batch as a progress bar, with its failures on standard error."""
+    from tqdm import tqdm
+
+    from napari_dental.batch.summary import Listener
+
+    with tqdm(unit="file", disable=None, leave=False) as bar:
+
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield Listener(progress, tqdm.write, lambda line: tqdm.write(line, file=sys.stderr))
+
+
+def _finish(summary: "Summary", outputs: "Outputs") -> None:
+    click.echo(summary)
+    if outputs.anonymise:
+        click.echo(f"The key to the case codes, not for sharing, is {outputs.key.path}")
+    sys.exit(1 if summary.failed else 0)
 
 
 def _run_batch(
     kind: Kind,
     inputs: tuple[Path, ...],
-    out: Path,
     spacing: str | None,
     force_spacing: bool,
+    sheet: Path | None,
     method: str,
-    export: frozenset[str],
-    analyses: Path | None = None,
-    **settings: Any,
+    device: str | None,
+    weights: Path | None,
+    degree: int = Options.degree,
+    **arguments: Any,
 ) -> None:
-    from tqdm import tqdm
-
-    from napari_dental.batch import Batch, find_images
-    from napari_dental.cephalogram.analyses.definitions import load_analyses
-    from napari_dental.learning.device import choose_device
+    from napari_dental.batch.running import Batch
+    from napari_dental.batch.sheet import read_sheet
 
     millimetres = None if spacing is None else parse_millimetres(spacing)
-    own_analyses = load_analyses(analyses) if analyses else None
-    options = Options(**settings)
-    choose_device(options.device)  # a wrong name is one error, not one per file
-    batch = Batch(
-        find_method(kind, method), out, options, millimetres, force_spacing, export, own_analyses
-    )
-    out.mkdir(parents=True, exist_ok=True)
-    paths, failures = find_images(inputs), 0
-    for path in tqdm(paths, unit="image", disable=None, leave=False):
-        try:
-            for note in batch.process(path):
-                tqdm.write(f"{path.name}: {note}")
-        except Exception as error:  # one file's failure must not stop the others
-            named = isinstance(error, DentalError)
-            tqdm.write(str(error) if named else f"{path.name}: {error!r}", file=sys.stderr)
-            failures += 1
-    batch.finish()
-    click.echo(f"{len(paths) - failures} of {len(paths)} done, in {out}")
-    sys.exit(1 if failures else 0)
+    outputs, rows = _outputs(**arguments), read_sheet(sheet) if sheet else None
+    if device:  # a wrong name is one error, not one per file
+        from napari_dental.learning.device import choose_device
+
+        choose_device(device)
+    options, chosen = Options(device, weights, degree=degree), find_method(kind, method)
+    with _terminal() as listener:
+        batch = Batch(chosen, outputs, options, millimetres, force_spacing, rows, listener)
+        summary = batch.run(inputs)
+    _finish(summary, outputs)
 
 
 @main.command(epilog=f"MODEL is one of: {', '.join(training.TRAINERS)}.")

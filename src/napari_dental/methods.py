@@ -106,7 +106,9 @@ def run(method: Method, image: "Radiograph", options: Options) -> "Result":
     import torch
 
     from napari_dental.learning.device import is_out_of_memory
+    from napari_dental.learning.weight_files import fingerprints
     from napari_dental.radiograph.image import Radiograph
+    from napari_dental.radiograph.locations import remember
 
     if not isinstance(image, Radiograph):
         raise TypeError(
@@ -116,7 +118,7 @@ def run(method: Method, image: "Radiograph", options: Options) -> "Result":
     function = pkgutil.resolve_name(method.function)
     with torch.inference_mode():
         try:
-            return function(image, options)
+            result = function(image, options)
         except WrongImageError as error:
             cause = f": {error}" if error.args else ""
             raise WrongImageError(
@@ -125,8 +127,12 @@ def run(method: Method, image: "Radiograph", options: Options) -> "Result":
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
-        result = function(image, replace(options, device="cpu"))
-    return result.warned("The GPU ran out of memory, so this ran on the CPU.")
+            result = None
+        if result is None:  # outside the handler, whose traceback holds the GPU's memory
+            result = function(image, replace(options, device="cpu"))
+            result = result.warned("The GPU ran out of memory, so this ran on the CPU.")
+    remember(image.sha256, image.path)
+    return result.replace(weights=fingerprints(method.models, options.weights))
 
 
 def trace(image: "Radiograph", method: str | None = None, **options: Any) -> "Tracing":

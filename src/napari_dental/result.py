@@ -1,22 +1,29 @@
 """What tracings and gradings share: the image they describe, its scale, and saving."""
 
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
 from napari_dental.errors import DentalError
 from napari_dental.geometry import Array
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.scale import Scale, Source
+from napari_dental.storage import write_text
 
 FORMAT = 1
 ZOOM_PX_MM = 0.1
+# Other programs, and napari's float32 vertices, round by less than this; it is not an edit.
+SAME_PX = 0.02
 SUFFIX = ".dental.json"
 
 Point = tuple[float, float]
+Box = tuple[float, float, float, float]
+Status = Literal["unreviewed", "edited", "accepted", "excluded"]
+Sex = Literal["female", "male"]
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -47,15 +54,28 @@ class ImageInfo(Frozen):
 
     name: str
     shape: tuple[int, int]
-    sha256: str
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
     origin: str | None = None
 
 
 class Result(Frozen):
     """Plain data in the image's own ``[x, y]`` pixels.
 
-    ``anatomy_zoom`` is how large the anatomy looks, against its usual size in 0.1 mm pixels.
-    It sizes crops and exposes an impossible scale, but is too rough to measure with.
+    Attributes
+    ----------
+    weights
+        The start of the SHA-256 of each weights file that the method read.
+    recipe
+        A hash of a batch's method, weights, settings and given scale; another makes it stale.
+    anatomy_zoom
+        How large the anatomy looks, against its usual size in 0.1 mm pixels. It sizes crops
+        and exposes an impossible scale, but is too rough to measure with.
+    reader, reviewed_at
+        Who last changed or judged the result, and when.
+    study
+        The image's row of a study sheet, apart from age, sex and scale.
+    blanked
+        ``[left, top, right, bottom]`` of each region that exports leave black.
     """
 
     # How many times larger or smaller than usual the anatomy can really be.
@@ -64,13 +84,22 @@ class Result(Frozen):
     format: Literal[1] = 1
     kind: str
     method: str
+    weights: dict[str, str] = Field(default_factory=dict)
+    recipe: str | None = None
     warnings: list[str] = Field(default_factory=list)
     image: ImageInfo
     spacing_mm: tuple[Positive, Positive] | None = None
     spacing_source: Source | None = None
     pixel_aspect: Positive = 1.0
     anatomy_zoom: Positive | None = None
-    status: Literal["unreviewed", "edited", "accepted"] = "unreviewed"
+    status: Status = "unreviewed"
+    reader: str | None = None
+    reviewed_at: AwareDatetime | None = None
+    note: str = ""
+    age: float | None = Field(None, ge=0, le=120)
+    sex: Sex | None = None
+    study: dict[str, str] = Field(default_factory=dict)
+    blanked: list[Box] = Field(default_factory=list)
 
     @property
     def scale(self) -> Scale | None:
@@ -113,20 +142,19 @@ class Result(Frozen):
         except DentalError as objection:
             return result.warned(str(objection))
 
+    def reviewed(self, status: Status, reader: str | None) -> Self:
+        """Return the result as judged by a person just now."""
+        return self.replace(status=status, reader=reader, reviewed_at=datetime.now().astimezone())
+
+    def succeeding(self, old: "Result") -> Self:
+        """Return a new run's result with what the old one said about the case itself."""
+        kept = ("image", "note", "age", "sex", "study", "blanked")
+        return self.replace(**{name: getattr(old, name) for name in kept})
+
     def warned(self, warning: str) -> Self:
         """Return the result with one more warning."""
         return self.replace(warnings=[*self.warnings, warning])
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a ``.dental.json`` file, whole or not at all."""
-        write_atomically(Path(path), self.model_dump_json(indent=1))
-
-
-def write_atomically(path: Path, text: str, encoding: str = "utf-8") -> None:
-    """Replace a file with text, leaving it untouched on failure."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        partial.write_text(text, encoding=encoding, newline="")
-        partial.replace(path)
-    except OSError as error:
-        raise DentalError(f"cannot write {path}: {error.strerror}") from error
+        write_text(Path(path), self.model_dump_json(indent=1))

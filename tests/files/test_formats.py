@@ -1,15 +1,18 @@
 import csv
 import json
-from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
 
 import jsonschema
-import nrrd
-import numpy as np
 import pytest
 
 import napari_dental as nd
 from napari_dental.cephalogram import editing
+from napari_dental.formats.dental_json import schema
 from napari_dental.formats.exports import export
+
+HERE = Path(__file__).parent
+PUBLISHED = json.loads((HERE.parents[1] / "docs/dental.schema.json").read_bytes())
 
 
 def test_results_open_exactly_as_saved(tmp_path, tracing, grading):
@@ -17,6 +20,36 @@ def test_results_open_exactly_as_saved(tmp_path, tracing, grading):
     for result in (edited.replace(age=12.0), grading):
         result.save(tmp_path / "a.dental.json")
         assert nd.load(tmp_path / "a.dental.json") == result
+
+
+@pytest.mark.parametrize("kind", ["cephalogram", "periapical"])
+def test_a_file_of_format_1_opens_whole(kind):
+    path = HERE / f"format-1/{kind}.dental.json"
+    stored = json.loads(path.read_bytes())
+    jsonschema.validate(stored, PUBLISHED)
+    assert json.loads(nd.load(path).model_dump_json()) == stored
+
+
+def test_the_published_schema_is_the_one_in_use(tracing, grading):
+    assert {name: part["properties"].keys() for name, part in PUBLISHED["$defs"].items()} == {
+        name: part["properties"].keys() for name, part in schema()["$defs"].items()
+    }
+    for result in (tracing, grading):
+        jsonschema.validate(json.loads(result.model_dump_json()), PUBLISHED)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(json.loads(grading.model_dump_json()) | {"status": "?"}, PUBLISHED)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch, grading):
+    def disk_full(path, *_, **__):
+        path.write_bytes(b"{")
+        raise OSError(28, "No space left on device")
+
+    grading.save(path := tmp_path / "a.dental.json")
+    monkeypatch.setattr(Path, "write_text", disk_full)
+    with pytest.raises(nd.DentalError, match="No space left"):
+        grading.with_roots([]).save(path)
+    assert (nd.load(path), list(tmp_path.iterdir())) == (grading, [path])
 
 
 def test_the_documented_keys(tmp_path, tracing, grading):
@@ -64,24 +97,24 @@ def test_table_marks_model_labelled_points_and_keeps_names_text(tmp_path, head, 
     assert (rows["SNA"]["image"], rows["IMPA"]["model_labelled"]) == ("'=1+1", "L1_apex")
 
 
-def test_report_keeps_names_text(tmp_path, head, tracing, tooth, grading):
+def test_report_keeps_names_and_notes_text(tmp_path, head, tracing, tooth, grading):
     for image, result, expected in ((head, tracing, "IMPA †"), (tooth, grading, "Correct length")):
-        export(tmp_path / "r.html", result.replace(image=result.image.replace(name="<b>x")), image)
+        named = result.replace(image=result.image.replace(name="<b>x"), note="<i>y", reader="<u>z")
+        export(tmp_path / "r.html", named, image)
         page = (tmp_path / "r.html").read_text(encoding="utf-8")
-        assert "<b>x" not in page
-        assert "&lt;b&gt;x" in page
-        assert expected in page
+        assert not any(markup in page for markup in ("<b>", "<i>", "<u>"))
+        assert all(text in page for text in ("&lt;b&gt;x", "&lt;i&gt;y", "&lt;u&gt;z", expected))
 
 
-def test_slicer_markups_land_on_their_pixel(tmp_path, shared, head, tracing):
-    pixels = np.zeros(head.shape, np.uint8)
-    pixels[200, 300] = 9
-    placed = editing.move_landmark(tracing, "S", (300, 200)).replace(spacing_mm=(0.1, 0.2))
-    export(tmp_path / "a.mrk.json", placed, replace(head, pixels=pixels))
-    markups = json.loads((tmp_path / "a.mrk.json").read_text())
-    schema = next((shared / "reference/slicer").glob("*.json"))
-    jsonschema.validate(markups, json.loads(schema.read_text()))
-    volume, header = nrrd.read(str(tmp_path / "a.nrrd"))
-    position = np.argwhere(volume == 9)[0] @ header["space directions"]
-    assert markups["markups"][0]["controlPoints"][0]["position"] == pytest.approx(position)
-    assert position == pytest.approx([60, 20, 0])
+def test_the_drawing_is_at_true_size_only_with_a_scale(tmp_path, head, tracing):
+    placed = editing.move_landmark(tracing, "S", (300, 200)).replace(spacing_mm=(0.2, 0.1))
+    export(tmp_path / "a.svg", placed, head)
+    drawing = ElementTree.parse(tmp_path / "a.svg").getroot()
+    rows, columns = head.shape
+    width, height = (float(drawing.get(side).removesuffix("mm")) for side in ("width", "height"))
+    assert (width, height) == pytest.approx((0.1 * columns, 0.2 * rows))
+    sella, mm = drawing.find(".//{*}circle"), width / float(drawing.get("viewBox").split()[2])
+    assert [float(sella.get(axis)) * mm for axis in ("cx", "cy")] == pytest.approx([30, 40])
+
+    export(tmp_path / "a.svg", tracing.replace(spacing_mm=None, spacing_source=None), head)
+    assert ElementTree.parse(tmp_path / "a.svg").getroot().get("width") == f"{columns}.0px"

@@ -1,18 +1,22 @@
 import numpy as np
 import pytest
 from qtpy.QtCore import QEvent, QPointF, Qt
-from qtpy.QtGui import QMouseEvent
-from qtpy.QtWidgets import QApplication
+from qtpy.QtGui import QKeySequence, QMouseEvent
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication, QMessageBox
+
+from napari_dental.viewer.jobs import JobBar
 
 
 class User:
     """Works a real viewer through its buttons and its canvas."""
 
-    def __init__(self, viewer, qtbot):
-        self.viewer, self.qtbot = viewer, qtbot
+    def __init__(self, viewer, qtbot, monkeypatch):
+        self.viewer, self.qtbot, self.monkeypatch = viewer, qtbot, monkeypatch
 
     def open(self, sample, widget):
-        self.viewer.open_sample("napari-dental", sample)
+        if sample:
+            self.viewer.open_sample("napari-dental", sample)
         self.panel = self.viewer.window.add_plugin_dock_widget("napari-dental", widget)[1]
         self.qtbot.wait(50)
         self.viewer.reset_view()
@@ -24,8 +28,32 @@ class User:
         return self.panel.result
 
     def wait(self):
-        self.qtbot.waitUntil(lambda: not self.panel.jobs.busy, timeout=120_000)
-        self.qtbot.wait(20)
+        """Wait for every widget's work, and for whatever that starts in turn."""
+        window = self.viewer.window._qt_window
+        for _ in range(3):
+            self.qtbot.waitUntil(
+                lambda: not any(bar.busy for bar in window.findChildren(JobBar)), timeout=120_000
+            )
+            self.qtbot.wait(20)
+
+    def answer(self, yes):
+        """Answer every question, and return the list that the questions are added to."""
+        asked = []
+
+        def reply(box):
+            asked.append(box.text())
+            return QMessageBox.StandardButton.Yes if yes else QMessageBox.StandardButton.No
+
+        self.monkeypatch.setattr(QMessageBox, "exec", reply)
+        return asked
+
+    def press(self, keys):
+        window = self.viewer.window._qt_window
+        window.activateWindow()
+        self.qtbot.waitUntil(window.isActiveWindow)
+        self.viewer.window._qt_viewer.setFocus()
+        QTest.keySequence(window, QKeySequence(keys))
+        self.wait()
 
     def look_at(self, point, zoom=2):
         layer, camera = self.panel.layer, self.viewer.scene.camera
@@ -65,10 +93,7 @@ class User:
 
 
 @pytest.fixture
-def user(make_napari_viewer, qtbot, monkeypatch, tmp_path):
-    monkeypatch.setattr(
-        "napari_dental.viewer.document.recovery_folder", lambda: tmp_path / "unsaved"
-    )
+def user(make_napari_viewer, qtbot, monkeypatch):
     viewer = make_napari_viewer(show=True)
     viewer.window.resize(1400, 900)
-    return User(viewer, qtbot)
+    return User(viewer, qtbot, monkeypatch)

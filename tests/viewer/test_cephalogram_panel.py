@@ -6,9 +6,6 @@ import numpy as np
 import pytest
 from qtpy.QtWidgets import QInputDialog
 
-import napari_dental as nd
-from napari_dental.samples import SAMPLES
-
 
 def test_one_button_gives_layers_and_measurements(user, tracing):
     panel = user.open("cephalogram", "Cephalogram")
@@ -88,25 +85,8 @@ def test_two_clicks_on_a_ruler_set_the_scale(user, monkeypatch):
     assert panel.result.spacing_mm == pytest.approx((0.15, 0.15), rel=0.01)
     assert "ruler" in panel.scale.source.text()
     assert panel.result.landmarks == before.landmarks
+    user.answer(True)
     assert user.run().spacing_source == "ruler"
-
-
-def test_edits_are_not_lost(user, monkeypatch, tmp_path):
-    panel = user.open("cephalogram", "Cephalogram")
-    user.drag(user.run().landmarks["Go"].point, (10, 10))
-    edited = panel.result
-    monkeypatch.setattr(panel, "confirm", lambda _: False)
-    assert user.run() is edited
-
-    user.viewer.layers.clear()
-    panel.open(SAMPLES["cephalogram"])
-    user.wait()
-    assert (panel.result, panel.restore_button.isVisible()) == (None, True)
-    panel.restore_button.click()
-    user.wait()
-    assert panel.result == edited
-    panel.save(tmp_path / "a.dental.json")
-    assert nd.load(tmp_path / "a.dental.json") == edited
 
 
 def test_two_visits_are_superimposed(user, head):

@@ -97,3 +97,13 @@ LANDMARK_ROWS = {
 CLINICIAN_ROWS = np.array([LANDMARK_ROWS[name][0] for name in CLINICIAN_LANDMARKS])
 SELLA_ROWS = PATH_ROWS["cranial_base"][4:13]
 COLUMELLA_VERTEX = ("upper_profile", 17)
+
+
+def label_side(landmark: str, facing: str) -> str:
+    """Return the side of a landmark on which its name covers no other."""
+    if landmark in ("S", "Co", "Pt", "U6", "ANS"):
+        return "above"
+    if landmark in ("Or", "L6", "Me"):
+        return "below"
+    behind = landmark in ("N", "Po", "Ar", "Ba", "Go", "PNS", "L1", "U1_apex", "L1_apex", "Pog")
+    return "left" if behind == (facing == "right") else "right"

@@ -1,5 +1,6 @@
 """A person's corrections. Each function returns a new tracing."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from napari_dental.cephalogram.assembly import bounds_centre
 from napari_dental.cephalogram.tracing import NOT_LOCATABLE, Landmark, Structure, Tracing
 from napari_dental.errors import DentalError
 from napari_dental.geometry import Array
-from napari_dental.result import Point, as_point
+from napari_dental.result import SAME_PX, Point, as_point
 
 # Given a path's name and the offsets of its clamped rows, returns the offsets of all its rows.
 Follower = Callable[[Tracing, str, dict[int, Array]], Array]
@@ -89,6 +90,25 @@ def remove_vertex(tracing: Tracing, path: str, index: int) -> Tracing:
     return _with_path(tracing, path, vertices if len(vertices) > 1 else [])
 
 
+def redraw_path(tracing: Tracing, path: str, points: Sequence[Point]) -> Tracing:
+    """Give a path the vertices that it has in another program; those unmoved stay as they were."""
+    old = _vertices(tracing, path) if path in tracing.paths else []
+    if len(points) == len(old):
+        for index, ((before, _, _), point) in enumerate(zip(old, points, strict=True)):
+            if math.dist(before, point) > SAME_PX:
+                tracing = move_vertex(tracing, path, index, point)
+        return tracing
+    whole = not old and len(points) == anatomy.PATHS[path].count
+    vertices = [
+        next(
+            (vertex for vertex in old if math.dist(vertex[0], point) <= SAME_PX),
+            (as_point(point), index if whole else None, True),
+        )
+        for index, point in enumerate(points)
+    ]
+    return _with_path(tracing, path, vertices if len(vertices) > 1 else [])
+
+
 def remove_path(tracing: Tracing, path: str) -> Tracing:
     """Remove a contour; its landmarks stay."""
     return _with_path(tracing, path, [])
@@ -159,7 +179,10 @@ def _pull(tracing: Tracing, pulls: dict[int, Array], follower: Follower | None) 
 def _with_path(tracing: Tracing, path: str, vertices: list[Vertex]) -> Tracing:
     """Replace a path, or with no vertices remove it, and centre its structure's box again."""
     name = anatomy.PATHS[path].structure
-    old = tracing.structures[name]
+    old = tracing.structures.get(name)
+    if old is None:
+        bounds = np.array([point for point, _, _ in vertices] or [(0.0, 0.0)])
+        old = Structure(box=(*as_point(bounds.min(0)), *as_point(bounds.max(0))), paths={})
     ids = [vertex_id for _, vertex_id, _ in vertices]
     whole = ids == list(range(anatomy.PATHS[path].count))
     changed: dict[str, dict[str, Any]] = {
@@ -174,5 +197,5 @@ def _with_path(tracing: Tracing, path: str, vertices: list[Vertex]) -> Tracing:
         corners += bounds_centre(np.concatenate(list(fields["paths"].values()))) - corners.mean(0)
         structures[name] = Structure(box=(*as_point(corners[0]), *as_point(corners[1])), **fields)
     else:
-        del structures[name]
+        structures.pop(name, None)
     return tracing.replace(structures=structures, status="edited")

@@ -9,12 +9,13 @@ from napari_dental.cephalogram import anatomy
 from napari_dental.cephalogram.analyses.definitions import Analyses, built_in_analyses
 from napari_dental.cephalogram.analyses.measuring import Measurement, Site, measure
 from napari_dental.geometry import Array, affine, smooth_curve
-from napari_dental.result import Frozen, Point, Result
+from napari_dental.result import ZOOM_PX_MM, Box, Frozen, Point, Result
 
 OUTSIDE = "outside the picture"
 NOT_LOCATABLE = "not locatable"
 # Squared Mahalanobis radius that holds 95 % of a Gaussian in the plane.
 REGION_95 = 5.991
+MISSING_DOUBT_MM = 3.0
 
 
 class Landmark(Frozen):
@@ -56,7 +57,7 @@ class Structure(Frozen):
         For each path, the positions in it of the vertices that a person placed.
     """
 
-    box: tuple[float, float, float, float]
+    box: Box
     paths: dict[str, list[Point]]
     vertex_ids: dict[str, list[int | None]] = Field(default_factory=dict)
     placed: dict[str, list[int]] = Field(default_factory=dict)
@@ -80,8 +81,6 @@ class Tracing(Result):
 
     kind: Literal["cephalogram"] = "cephalogram"
     facing: Literal["right", "left"] = "right"
-    age: float | None = Field(None, ge=0, le=120)
-    sex: Literal["female", "male"] | None = None
     landmarks: dict[str, Landmark]
     missing: dict[str, str] = Field(default_factory=dict)
     structures: dict[str, Structure]
@@ -105,6 +104,18 @@ class Tracing(Result):
     def paths(self) -> dict[str, list[Point]]:
         """The vertices of every path, by name."""
         return {name: path for s in self.structures.values() for name, path in s.paths.items()}
+
+    def doubts(self) -> list[tuple[float, Point]]:
+        """Return the landmarks that no person placed, each with its deviation in the mean head."""
+        per_px = ZOOM_PX_MM / (self.anatomy_zoom or 1)
+        marks = [mark for mark in self.landmarks.values() if not mark.placed]
+        return [((mark.sigma_px or 0) * per_px, mark.point) for mark in marks]
+
+    @property
+    def doubt(self) -> float:
+        """How much the tracing needs a look: the root mean square of its doubts."""
+        sizes = [size for size, _ in self.doubts()] + [MISSING_DOUBT_MM] * len(self.missing)
+        return float(np.sqrt(np.square(sizes).sum() / len(anatomy.LANDMARKS)))
 
     def curve(self, path: str) -> Array:
         """Return a path as a smooth, densely sampled line."""

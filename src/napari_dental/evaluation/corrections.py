@@ -47,7 +47,8 @@ def evaluate(data: Path, split: str, methods: list[Method], options: Options) ->
             tracing = Tracing.model_validate(run(method, image, options))
             followers = [None, *(make_follower(name, image, options.weights) for name in FOLLOWERS)]
             table.append([errors_after_correction(tracing, case, f) for f in followers])
-        errors, groups = np.array(table).swapaxes(0, 1), [case.group for case in cases]
+        errors: Array = np.array(table).swapaxes(0, 1)
+        groups = [case.group for case in cases]
         yield Table(
             f"{method.name} on {len(cases)} images: a path's other vertices, its worst corrected",
             ["following", "mean error, mm", "change, mm"],

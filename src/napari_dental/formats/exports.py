@@ -5,23 +5,41 @@ from pathlib import Path
 from napari_dental.cephalogram.analyses.definitions import Analyses
 from napari_dental.cephalogram.tracing import Tracing
 from napari_dental.errors import DentalError
+from napari_dental.formats import EXPORT_SUFFIXES
+from napari_dental.formats.anonymity import Key, anonymous, blanked
+from napari_dental.formats.table import write_table
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.root_canal.grading import Grading
 
-EXPORT_SUFFIXES = {"csv": ".csv", "slicer": ".mrk.json", "report": ".html"}
-
 
 def export(
-    path: Path, result: Tracing | Grading, image: Radiograph, analyses: Analyses | None = None
+    path: str | Path,
+    result: Tracing | Grading,
+    image: Radiograph,
+    analyses: Analyses | None = None,
+    *,
+    anonymise: bool = False,
 ) -> None:
-    """Write a table, a report, or Slicer markups with their image."""
-    from napari_dental.formats import report, slicer, table  # their libraries are slow to import
+    """Write a ``.csv`` table, an ``.html`` report, an ``.svg``, or ``.mrk.json`` for 3D Slicer.
 
-    if path.name.endswith(EXPORT_SUFFIXES["csv"]):
-        table.write_table(path, [(path.stem, result)], analyses)
-    elif path.name.endswith(EXPORT_SUFFIXES["report"]):
-        report.write_report(path, result, image, analyses)
-    elif path.name.endswith(suffix := EXPORT_SUFFIXES["slicer"]):
-        slicer.write_slicer(path.with_name(path.name.removesuffix(suffix)), result, image)
-    else:
+    With ``anonymise``, a case code stands for the image's name, and the user's key records it.
+    """
+    from napari_dental.formats import pages, slicer  # their libraries are slow to import
+
+    path = Path(path)
+    form = next((f for f, end in EXPORT_SUFFIXES.items() if path.name.lower().endswith(end)), None)
+    if form is None:
         raise DentalError(f"{path.name}: use one of {', '.join(EXPORT_SUFFIXES.values())}")
+    if image.shape != result.image.shape:
+        raise DentalError(f"{image.name} is not the image of this result")
+    if anonymise:
+        Key(path.parent).record(result)
+        result = anonymous(result)
+    if form == "csv":
+        write_table(path, lambda: [(path.stem, result)], analyses)
+    elif form == "report":
+        pages.write_report(path, result, blanked(image, result), analyses)
+    elif form == "slicer":
+        slicer.write_slicer(path, result, blanked(image, result))
+    else:
+        pages.write_svg(path, result)

@@ -1,21 +1,23 @@
 """One tidy CSV table over any number of results."""
 
 import csv
-import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from napari_dental.cephalogram.analyses.definitions import Analyses
 from napari_dental.cephalogram.tracing import Tracing
-from napari_dental.result import write_atomically
 from napari_dental.root_canal.grading import Grading
+from napari_dental.storage import atomically
 
 COLUMNS = (
-    *("result", "image", "method", "status", "scale_source"),
-    *("root", "quantity", "value", "unit", "error", "model_labelled", "note"),
+    *("result", "image", "patient", "visit", "age", "sex"),
+    *("root", "quantity", "value", "unit", "error", "model_labelled", "remark"),
+    *("method", "scale_source", "status", "reader", "reviewed_at", "note"),
 )
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+Named = tuple[str, Tracing | Grading]
 
 
 def _rows(result: Tracing | Grading, analyses: Analyses | None) -> Iterator[dict[str, Any]]:
@@ -24,13 +26,15 @@ def _rows(result: Tracing | Grading, analyses: Analyses | None) -> Iterator[dict
             yield measured.model_dump(include={"value", "unit", "error"}) | {
                 "quantity": name,
                 "model_labelled": " ".join(measured.model_labelled),
-                "note": f"needs {' '.join(measured.missing)}" if measured.missing else "",
+                "remark": f"needs {' '.join(measured.missing)}" if measured.missing else "",
             }
         return
     yield {"quantity": "filled_roots", "value": len(result.roots)}
     for number, root in enumerate(result.roots, start=1):
-        note = root.grade_in_words() + (" (estimated: no scale)" if root.estimated else "")
-        yield {"root": number, "quantity": "grade", "value": root.grade, "note": note}
+        remark = root.grade_in_words() + (" (estimated: no scale)" if root.estimated else "")
+        yield {"root": number, "quantity": "grade", "value": root.grade, "remark": remark}
+        if root.grade == "unknown":
+            continue
         distance = (
             (root.distance_px, "px") if root.distance_mm is None else (root.distance_mm, "mm")
         )
@@ -39,27 +43,42 @@ def _rows(result: Tracing | Grading, analyses: Analyses | None) -> Iterator[dict
             yield {"root": number, "quantity": f"probability_{grade}", "value": probability}
 
 
-def _inert(cell: Any) -> Any:
+def _study(result: Tracing | Grading) -> dict[str, str]:
+    """Return the study sheet's cells, renaming those that would hide one of our columns."""
+    taken = set(COLUMNS) - {"patient", "visit"}
+    return {f"sheet {n}" if n.casefold() in taken else n: v for n, v in result.study.items()}
+
+
+def inert(cell: Any) -> Any:
     """Keep a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+    if not isinstance(cell, str) or (cell[1:].replace(".", "", 1).isdigit() and cell[0] == "-"):
+        return cell
+    risky = cell.startswith(FORMULA_STARTS) or cell.lstrip().startswith(FORMULA_STARTS)
+    return f"'{cell}" if risky else cell
 
 
 def write_table(
-    path: Path, results: Iterable[tuple[str, Tracing | Grading]], analyses: Analyses | None = None
+    path: Path, results: Callable[[], Iterable[Named]], analyses: Analyses | None = None
 ) -> None:
-    """Write one row per measured quantity of each named result."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS)
-    writer.writeheader()
-    for name, result in results:
-        common = {
-            "result": name,
-            "image": result.image.name,
-            "method": result.method,
-            "status": result.status,
-            "scale_source": result.spacing_source,
-        }
-        for row in _rows(result, analyses):
-            writer.writerow({column: _inert(cell) for column, cell in (common | row).items()})
+    """Write one row per measured quantity. ``results`` is read twice, so none need be kept."""
+    columns = dict.fromkeys(COLUMNS)
+    for _, result in results():
+        columns |= dict.fromkeys(_study(result))
     # Excel reads UTF-8 only with the mark.
-    write_atomically(path, text.getvalue(), "utf-8-sig")
+    with (
+        atomically(path) as partial,
+        partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(map(inert, columns))
+        for name, result in results():
+            plain = {"age", "sex", "method", "status", "reader", "reviewed_at", "note"}
+            common = result.model_dump(mode="json", include=plain) | _study(result)
+            common |= {
+                "result": name,
+                "image": result.image.name,
+                "scale_source": result.spacing_source or "none",
+            }
+            for row in _rows(result, analyses):
+                cells = common | row
+                writer.writerow([inert(cells.get(column)) for column in columns])

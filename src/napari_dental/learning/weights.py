@@ -14,8 +14,8 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from napari_dental.errors import DentalError
-
-SHIPPED = Path(__file__).parent.parent / "weights"
+from napari_dental.learning.weight_files import weights_file
+from napari_dental.storage import atomically
 
 
 class Model(nn.Module):
@@ -35,14 +35,6 @@ class Record:
     runs: list[dict[str, Any]] = field(default_factory=list)
 
 
-def weights_file(model: str, folder: Path | None = None) -> Path:
-    """Return the model's file in a user's folder, or the shipped one if the folder lacks it."""
-    if folder is not None and not folder.is_dir():
-        raise DentalError(f"the weights folder '{folder}' does not exist")
-    name = f"{model}.safetensors"
-    return folder / name if folder and (folder / name).exists() else SHIPPED / name
-
-
 def save_model(model: Model, record: Record, folder: Path) -> None:
     """Write a model, its large tensors as float16."""
     tensors = {
@@ -57,8 +49,8 @@ def save_model(model: Model, record: Record, folder: Path) -> None:
 def write_tensors(tensors: dict[str, torch.Tensor], metadata: dict[str, str], stem: Path) -> None:
     """Write a safetensors file whole or not at all."""
     stem.parent.mkdir(parents=True, exist_ok=True)
-    save_file(tensors, stem.with_suffix(".partial"), metadata)
-    stem.with_suffix(".partial").replace(stem.with_suffix(".safetensors"))
+    with atomically(stem.with_suffix(".safetensors")) as partial:
+        save_file(tensors, partial, metadata)
 
 
 def read_record(model: str, folder: Path | None = None) -> Record:
@@ -68,7 +60,7 @@ def read_record(model: str, folder: Path | None = None) -> Record:
         with safe_open(path, "pt") as file:
             return Record(**json.loads(file.metadata()["record"]))
     except (OSError, SafetensorError, KeyError, TypeError) as error:
-        raise DentalError(f"{path.name} is missing or not a weights file: {error}") from error
+        raise DentalError(f"{path.name} is not a weights file: {error}") from error
 
 
 def read_model(kind: type[M], folder: Path | None = None) -> M:
@@ -78,14 +70,14 @@ def read_model(kind: type[M], folder: Path | None = None) -> M:
     try:
         model.load_state_dict(load_file(path))
     except (OSError, SafetensorError, RuntimeError) as error:
-        raise DentalError(f"{path.name} is missing, damaged or for another model") from error
+        raise DentalError(f"{path.name} is damaged or for another model") from error
     return model
 
 
 def load_model(kind: type[M], device: torch.device, folder: Path | None = None) -> M:
     """Return a stored model prepared for inference, reading each file once."""
     path = weights_file(kind.name, folder)
-    modified = path.stat().st_mtime_ns if path.exists() else 0
+    modified = path.stat().st_mtime_ns
     return cast(M, _prepared(kind, device, path.parent, modified))  # type: ignore[arg-type]
 
 

@@ -1,22 +1,23 @@
 """Grey values and scale from DICOM. No patient attribute is read."""
 
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pydicom
+from numpy.typing import NDArray
 from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut
 
 from napari_dental.errors import DentalError
-from napari_dental.radiograph.image import Radiograph, check_size
+from napari_dental.radiograph.image import check_size
 from napari_dental.radiograph.scale import Scale
 
 
-def read_dicom(path: Path, sha256: str) -> Radiograph:
-    """Decode a single-frame DICOM file as a viewer would show it."""
+def read_dicom(path: Path) -> tuple[NDArray[Any], Scale | None, float]:
+    """Return a single-frame file's pixels, its scale, and a pixel's height over its width."""
     dataset = pydicom.dcmread(path, defer_size="64 KB")
     if "Rows" not in dataset:
-        raise DentalError("the DICOM file holds no image")
+        raise DentalError("the DICOM file holds no image, or is cut short")
     if int(dataset.get("NumberOfFrames") or 1) > 1:
         raise DentalError(f"it is a volume of {dataset.NumberOfFrames} frames, not one radiograph")
     check_size(dataset.Rows, dataset.Columns)
@@ -25,15 +26,32 @@ def read_dicom(path: Path, sha256: str) -> Radiograph:
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         pixels = apply_color_lut(pixels, dataset)
     elif pixels.ndim == 2:
-        pixels = apply_voi_lut(apply_modality_lut(pixels, dataset), dataset).astype(np.float32)
-        if dataset.PhotometricInterpretation == "MONOCHROME1":
-            pixels = pixels.max() - pixels
+        pixels = _grey_values(pixels, dataset)
+    scale = _scale(dataset)
+    height, width = scale.spacing_mm if scale else _pair(dataset, "PixelAspectRatio") or (1.0, 1.0)
+    return pixels, scale, height / width
 
-    image = Radiograph.from_array(pixels, path.name, sha256)
-    if scale := _scale(dataset):
-        return image.with_scale(scale)
-    height, width = _pair(dataset, "PixelAspectRatio") or (1.0, 1.0)
-    return replace(image, aspect=height / width)
+
+def _grey_values(stored: NDArray[Any], dataset: pydicom.Dataset) -> NDArray[Any]:
+    """Apply the rescale, the presentation's curve and the polarity."""
+    pixels = apply_modality_lut(stored, dataset)
+    if dataset.get("VOILUTSequence"):
+        pixels = apply_voi_lut(np.rint(pixels).astype(np.int32), dataset)
+    elif dataset.get("WindowWidth") and dataset.get("WindowCenter") is not None:
+        if dataset.get("VOILUTFunction") == "SIGMOID":
+            pixels = apply_voi_lut(pixels, dataset)
+        else:
+            # A window set for bone would clip the profile, so only values far outside it are cut.
+            centre, width = np.ravel(dataset.WindowCenter)[0], np.ravel(dataset.WindowWidth)[0]
+            pixels = np.clip(pixels.astype(np.float32), centre - 2 * width, centre + 2 * width)
+    pixels = pixels.astype(np.float32)
+    if dataset.PhotometricInterpretation == "MONOCHROME1":
+        pixels = pixels.max() - pixels
+    if isinstance(padding := dataset.get("PixelPaddingValue"), int):
+        padded = stored == padding
+        if padded.any() and not padded.all():
+            pixels[padded] = pixels[~padded].min()
+    return pixels
 
 
 def _pair(dataset: pydicom.Dataset, keyword: str) -> tuple[float, float] | None:

@@ -2,13 +2,14 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_dental.errors import DentalError
-from napari_dental.radiograph.scale import Scale
+from napari_dental.radiograph.scale import Scale, Source
 
 MAX_PIXELS = 100_000_000
 MIN_SIDE = 32
@@ -29,6 +30,8 @@ class Radiograph:
         Of the file, or of the pixels where there is no file.
     aspect
         A pixel's height over its width, which can be known without a scale.
+    path
+        The file, if there is one. It is never written into a result or an export.
     """
 
     pixels: NDArray[Any]
@@ -36,16 +39,20 @@ class Radiograph:
     sha256: str
     scale: Scale | None = None
     aspect: float = 1.0
+    path: Path | None = None
 
     @classmethod
     def from_array(cls, array: ArrayLike, name: str = "array", sha256: str | None = None) -> Self:
         """Make a radiograph from a grey, RGB or RGBA array."""
+        shape = np.shape(array)
+        if len(shape) != 2 and (len(shape) != 3 or shape[2] not in (3, 4)):
+            raise DentalError(f"expected one 2D radiograph, not an array of shape {shape}")
+        check_size(*shape[:2])  # before a lazy array is loaded
         pixels = np.asarray(array)
-        if pixels.ndim == 3 and pixels.shape[2] in (3, 4):
+        if pixels.dtype.kind not in "buif":
+            raise DentalError(f"pixels of type {pixels.dtype} are not grey values")
+        if pixels.ndim == 3:
             pixels = pixels[..., :3] @ LUMA
-        if pixels.ndim != 2:
-            raise DentalError(f"expected one 2D radiograph, not an array of shape {pixels.shape}")
-        check_size(*pixels.shape)
         if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
             raise DentalError("some pixels are NaN or infinite")
         pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
@@ -60,10 +67,10 @@ class Radiograph:
         """Return the same pixels with another scale."""
         return replace(self, scale=scale, aspect=scale.spacing_mm[0] / scale.spacing_mm[1])
 
-    def with_spacing(self, spacing: float | tuple[float, float]) -> Self:
+    def with_spacing(self, spacing: float | tuple[float, float], source: Source = "user") -> Self:
         """Take the user's pixel size; one number is the width, and pixels keep their shape."""
         rows, columns = np.asarray(spacing) * ([self.aspect, 1] if np.ndim(spacing) == 0 else 1)
-        return self.with_scale(Scale((float(rows), float(columns)), "user"))
+        return self.with_scale(Scale((float(rows), float(columns)), source))
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from pydicom.misc import is_dicom
 
 from napari_dental.errors import DentalError
 from napari_dental.radiograph.dicom import read_dicom
-from napari_dental.radiograph.image import Radiograph, check_size
+from napari_dental.radiograph.image import LUMA, Radiograph, check_size
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".dcm", ".dicom")
 
@@ -50,25 +51,54 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def is_image(path: Path) -> bool:
+    """Tell whether a file in a folder is meant as an image, by its suffix or else its content."""
+    if path.suffix.lower() in SUFFIXES:
+        return True
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if not is_dicom(path):
+                Image.open(path, formats=("PNG", "JPEG", "BMP", "TIFF")).close()
+    except UnidentifiedImageError:
+        return False
+    except Exception:  # reading it will name the cause
+        return True
+    return True
+
+
 def _decode(path: Path) -> Radiograph:
     if path.stat().st_size == 0:
         raise DentalError("the file is empty")
-    sha256 = file_sha256(path)
-    if is_dicom(path):
-        return read_dicom(path, sha256)
-    with warnings.catch_warnings(action="ignore"):  # Pillow's remarks on metadata and size
-        try:
-            pixels = _decode_with_pillow(path)
-        except UnidentifiedImageError:
-            pixels = _decode_scientific_tiff(path)
-    return Radiograph.from_array(pixels, path.name, sha256)
+    with warnings.catch_warnings(action="ignore"):  # the libraries' remarks on metadata
+        if is_dicom(path):
+            pixels, scale, aspect = read_dicom(path)
+        else:
+            pixels, scale, aspect = _decode_picture(path), None, 1.0
+    # Hashed last, so that a file past the limit is refused from its header alone.
+    image = Radiograph.from_array(pixels, _printable(path.name), file_sha256(path))
+    return replace(image, scale=scale, aspect=aspect, path=path.resolve())
+
+
+def _printable(name: str) -> str:
+    """Replace the bytes that an old archive left undecodable, which JSON cannot hold."""
+    return name.encode(errors="replace").decode()
+
+
+def _decode_picture(path: Path) -> NDArray[Any]:
+    try:
+        return _decode_with_pillow(path)
+    except UnidentifiedImageError:
+        return _decode_scientific_tiff(path)
 
 
 def _decode_with_pillow(path: Path) -> NDArray[Any]:
     with Image.open(path) as picture:
         check_size(picture.height, picture.width)
-        if picture.format == "TIFF" and (pages := getattr(picture, "n_frames", 1)) > 1:
-            raise DentalError(f"it is a stack of {pages} pages, not one radiograph")
+        if picture.format == "TIFF":
+            with tifffile.TiffFile(path) as tiff:
+                _refuse_stack(tiff)
+        if picture.mode.startswith("RGB") and ";16" in str(picture.tile):
+            return _decode_deep_colour(path, picture)
         ImageOps.exif_transpose(picture, in_place=True)
         if not picture.mode.startswith(("I", "F")):
             return np.array(picture.convert("L"))
@@ -78,11 +108,26 @@ def _decode_with_pillow(path: Path) -> NDArray[Any]:
         return pixels.max() - pixels if white_is_zero else pixels
 
 
+def _decode_deep_colour(path: Path, picture: Image.Image) -> NDArray[Any]:
+    """Read 16-bit colour, of which Pillow keeps only the high byte."""
+    import imagecodecs
+
+    samples = imagecodecs.imread(path, codec=str(picture.format).lower())
+    grey = Image.fromarray(samples[..., :3] @ LUMA if samples.shape[2] > 2 else samples[..., 0])
+    grey.getexif()[ExifTags.Base.Orientation] = picture.getexif().get(ExifTags.Base.Orientation, 1)
+    return np.array(ImageOps.exif_transpose(grey))
+
+
+def _refuse_stack(tiff: tifffile.TiffFile) -> None:
+    """Refuse several pages of one size; a smaller second page is a scanner's thumbnail."""
+    if len(tiff.pages) > 1 and tiff.pages[1].shape == tiff.pages[0].shape:
+        raise DentalError(f"it is a stack of {len(tiff.pages)} pages, not one radiograph")
+
+
 def _decode_scientific_tiff(path: Path) -> NDArray[Any]:
     """Read the sample types that Pillow lacks, such as float64."""
     with tifffile.TiffFile(path) as tiff:
-        if len(tiff.pages) > 1:
-            raise DentalError(f"it is a stack of {len(tiff.pages)} pages, not one radiograph")
+        _refuse_stack(tiff)
         check_size(tiff.pages.first.imagelength, tiff.pages.first.imagewidth)
         return tiff.asarray()
 

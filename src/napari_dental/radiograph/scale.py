@@ -7,11 +7,19 @@ from typing import Literal
 from napari_dental.errors import DentalError
 
 Source = Literal[
-    "user", "ruler", "layer", "dicom-calibrated", "dicom-magnification", "dicom-detector", "dicom"
+    "user",
+    "sheet",
+    "ruler",
+    "layer",
+    "dicom-calibrated",
+    "dicom-magnification",
+    "dicom-detector",
+    "dicom",
 ]
 
 SOURCE_DESCRIPTIONS: dict[Source, str] = {
     "user": "typed by the user; enlargement unknown",
+    "sheet": "from the study sheet; enlargement unknown",
     "ruler": "measured on the ruler; at the patient if the ruler was in the midline",
     "layer": "from the image layer; enlargement unknown",
     "dicom-calibrated": "from DICOM, calibrated; at the patient",

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from napari_dental.geometry import Array
 from napari_dental.learning.views import CPU, Pyramid
 from napari_dental.learning.weights import load_model
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.scale import Scale
-from napari_dental.root_canal.apical_curve import APEX, LANDMARK_COUNT
+from napari_dental.root_canal.apical_curve import APEX, LANDMARK_COUNT, root_axis
 from napari_dental.root_canal.finder import Finder, survey
 from napari_dental.root_canal.grader import CLASSIFIERS, Grader, Outline
 from napari_dental.root_canal.grading import GradedRoot, Grading
@@ -79,6 +80,14 @@ class RootEditor:
         outline = self.grader(grading).outline(np.array(tip), direction)
         placed = replace(outline, tip=np.array(tip), placed=("tip",))
         return self._regrade(grading, len(grading.roots), placed)
+
+    def add_outlined_root(self, grading: Grading, tip: Array, landmarks: Array) -> Grading:
+        """Grade a root whose tip and outline a person drew elsewhere."""
+        direction = root_axis(landmarks, np.zeros(2))
+        placed: Any = ("tip", *range(LANDMARK_COUNT))
+        return self._regrade(
+            grading, len(grading.roots), Outline(tip, landmarks, direction, placed=placed)
+        )
 
     def rescale(self, grading: Grading, scale: Scale) -> Grading:
         """Apply a scale; the crops change size with it, so every root is graded again."""

@@ -49,7 +49,7 @@ class Root(Frozen):
     landmarks: Annotated[list[Point], Field(min_length=LANDMARK_COUNT, max_length=LANDMARK_COUNT)]
     curve: list[Point]
     grade: Grade | Literal["unknown"]
-    probabilities: dict[Grade, float]
+    probabilities: Annotated[dict[Grade, float], Field(min_length=3)]
     placed: list[int | Literal["tip"]] = Field(default_factory=list)
     reason: str | None = None
 
@@ -79,6 +79,8 @@ class GradedRoot(Verdict, Root):
 
     def distance_in_words(self) -> str:
         """Give the distance in millimetres if there is a scale, and else in pixels."""
+        if self.grade == "unknown":
+            return "at an unknown distance"
         side = "short of" if self.distance_px >= 0 else "past"
         if self.distance_mm is None:
             return f"{abs(self.distance_px):.0f} px {side} the apex"
@@ -98,6 +100,21 @@ class Grading(Result):
     def crop_px_mm(self) -> float:
         """The pixel width by which crops are sized."""
         return self.spacing_mm[1] if self.spacing_mm else ZOOM_PX_MM / (self.anatomy_zoom or 1)
+
+    def doubts(self) -> list[tuple[float, Point]]:
+        """Return each tip, with the chance that its grade is wrong; more for a close call."""
+        return [
+            (
+                1.0 if r.grade == "unknown" else 1 - r.probabilities[r.grade] + bool(r.borderline),
+                r.tip,
+            )
+            for r in self.roots
+        ]
+
+    @property
+    def doubt(self) -> float:
+        """How much the grading needs a look. With no root, one may have been missed."""
+        return max((size for size, _ in self.doubts()), default=0.5)
 
     def axis(self, root: Root) -> Array:
         """Return a root's unit direction in square pixels."""

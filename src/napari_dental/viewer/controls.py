@@ -8,12 +8,14 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
     QLabel,
+    QMessageBox,
     QPushButton,
     QTableWidget,
     QTableWidgetItem,
     QVBoxLayout,
     QWidget,
 )
+from superqt import QCollapsible
 
 
 def note(text: str = "") -> QLabel:
@@ -30,6 +32,25 @@ def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButto
     made.setToolTip(tip)
     made.clicked.connect(lambda: action())
     return made
+
+
+def confirm(parent: QWidget, question: str) -> bool:
+    """Ask a yes-or-no question, in plain text."""
+    answers = QMessageBox.StandardButton
+    box = QMessageBox(
+        QMessageBox.Icon.Question, "napari-dental", question, answers.Yes | answers.No, parent
+    )
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(answers.No)
+    return box.exec() == answers.Yes
+
+
+def folded(title: str, content: QWidget) -> QCollapsible:
+    """Return a section that opens on a click."""
+    section = QCollapsible(title)
+    section.layout().setContentsMargins(0, 0, 0, 0)
+    section.addWidget(content)
+    return section
 
 
 def _box(

@@ -1,6 +1,7 @@
 """Radiographs as napari image layers, and back; the reader and the samples."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
 
+from napari_dental.errors import DentalError
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.reading import read
 from napari_dental.radiograph.scale import Scale
@@ -27,6 +29,12 @@ def calibration(scale: Scale | None, aspect: float) -> dict[str, Any]:
     return {"scale": scale.spacing_mm, "units": ("mm", "mm")}
 
 
+def calibrate(layer: Image, scale: Scale | None, aspect: float) -> None:
+    """Set the scale and units of a layer's last two axes."""
+    for name, value in calibration(scale, aspect).items():
+        setattr(layer, name, (*getattr(layer, name)[:-2], *value))
+
+
 def layer_data(image: Radiograph) -> LayerData:
     """Return the image layer that shows a radiograph."""
     settings = {"name": image.name, "metadata": {RADIOGRAPH: image}, "interpolation2d": "linear"}
@@ -35,6 +43,9 @@ def layer_data(image: Radiograph) -> LayerData:
 
 def slice_in_view(viewer: ViewerModel, layer: Image) -> tuple[int, ...]:
     """Return the index of the plane that a stack shows; empty for a 2D image."""
+    last_two = (viewer.dims.ndim - 2, viewer.dims.ndim - 1)
+    if layer.ndim > 2 and sorted(viewer.dims.displayed) != list(last_two):
+        raise DentalError(f"{layer.name}: view the stack in 2D, along its last two axes")
     position = np.rint(layer.world_to_data(viewer.dims.point)).astype(int)
     sizes = layer.level_shapes[0]
     return tuple(int(np.clip(position[axis], 0, sizes[axis] - 1)) for axis in range(layer.ndim - 2))
@@ -45,7 +56,11 @@ def radiograph_of(layer: Image, plane: tuple[int, ...] = ()) -> Radiograph:
     image = layer.metadata.get(RADIOGRAPH)
     if image is None or image.pixels is not layer.data:
         data = layer.data[0] if layer.multiscale else layer.data
-        image = Radiograph.from_array(data[plane] if plane else data, layer.name)
+        try:
+            image = Radiograph.from_array(data[plane] if plane else data, layer.name)
+        except DentalError as error:
+            raise DentalError(f"{layer.name}: {error}") from error
+        image = image if plane else _as_its_file(image, layer.source.path)
     steps = list(zip(np.abs(layer.scale[-2:]).tolist(), layer.units[-2:], strict=True))
     if not all(unit.is_compatible_with("mm") for _, unit in steps):
         return replace(image, scale=None, aspect=steps[0][0] / steps[1][0])
@@ -53,6 +68,15 @@ def radiograph_of(layer: Image, plane: tuple[int, ...] = ()) -> Radiograph:
     if image.scale and np.allclose(image.scale.spacing_mm, (rows, columns)):
         return image
     return image.with_scale(Scale((rows, columns), "layer"))
+
+
+def _as_its_file(image: Radiograph, path: str | None) -> Radiograph:
+    """Name an image by the file that another reader opened, so that its result finds it again."""
+    with suppress(DentalError):
+        if path and (own := read(path)).shape == image.shape:
+            difference = own.pixels[::7, ::7].astype(float) - image.pixels[::7, ::7]
+            return own if abs(difference).max() <= 1.5 else image
+    return image
 
 
 def _read_layers(paths: str | Path | list[str]) -> list[LayerData]:

@@ -61,6 +61,8 @@ class JobBar(QWidget):
                 return work(progress)
             except (DentalError, CancelledError):
                 raise
+            except OSError as error:
+                raise DentalError(str(error)) from error
             except Exception as error:  # napari's workers would swallow a RuntimeError
                 logging.getLogger(__name__).exception("%s failed", title)
                 raise DentalError(f"{title} failed: {error}") from error
@@ -68,10 +70,12 @@ class JobBar(QWidget):
         def ended(outcome: Any) -> None:
             if not cancelled.is_set():
                 self.cancel()
-                if isinstance(outcome, DentalError):
-                    self.failed.emit(str(outcome))
-                else:
+                try:
+                    if isinstance(outcome, DentalError):
+                        raise outcome
                     done(outcome)
+                except DentalError as error:
+                    self.failed.emit(str(error))
 
         self._show_progress(0.0, title)
         self.show()

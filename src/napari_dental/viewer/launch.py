@@ -7,23 +7,23 @@ import napari
 from napari_dental.errors import DentalError
 from napari_dental.radiograph.reading import read
 from napari_dental.viewer.images import layer_data
-
-WIDGETS = ("Cephalogram", "Root canal")
-
-
-def dock(viewer: napari.Viewer, first: str = WIDGETS[0]) -> None:
-    """Dock both widgets as tabs, with one in front."""
-    docks = {
-        name: viewer.window.add_plugin_dock_widget("napari-dental", name, tabify=True)[0]
-        for name in WIDGETS
-    }
-    docks[first].show()
-    docks[first].raise_()
+from napari_dental.viewer.opening import WIDGETS, add_layer, raise_widget, read_result
 
 
-def launch(path: Path | None, roots_first: bool = False) -> None:
-    """Open the viewer, with an image if one is given, and run it until it is closed."""
-    image = read(path) if path else None
+def dock(viewer: napari.Viewer, first: str = "cephalogram") -> None:
+    """Dock the widgets as tabs, with the one for a kind of radiograph in front."""
+    for name in (*WIDGETS.values(), "Batch"):
+        viewer.window.add_plugin_dock_widget("napari-dental", name, tabify=True)
+    raise_widget(viewer, first)
+
+
+def launch(path: Path | None, first: str = "cephalogram") -> None:
+    """Open the viewer, with an image or a result if one is given, until it is closed."""
+    if path and path.suffix.lower() == ".json":
+        opened = read_result(path)
+        data, first = opened.layer_data(), opened.result.kind
+    elif path:
+        data = layer_data(read(path))
     try:
         import qtpy  # noqa: F401
     except ImportError as error:
@@ -31,8 +31,7 @@ def launch(path: Path | None, roots_first: bool = False) -> None:
             "the viewer needs Qt: install this package with its [qt] extra"
         ) from error
     viewer = napari.Viewer(title="napari-dental")
-    if image:
-        pixels, settings, _ = layer_data(image)
-        viewer.add_image(pixels, **settings)
-    dock(viewer, WIDGETS[roots_first])
+    if path:
+        add_layer(viewer, data)
+    dock(viewer, first)
     napari.run()

@@ -10,10 +10,9 @@ from napari.layers import Image, Layer, Points, Shapes, Vectors
 from numpy.typing import ArrayLike
 
 from napari_dental.geometry import Array
+from napari_dental.result import SAME_PX
 
 L = TypeVar("L", bound=Layer)
-# Shapes keep float32 vertices, so smaller differences are not edits.
-MOVED_PX = 0.02
 
 
 def swap(points: ArrayLike) -> Array:
@@ -23,7 +22,7 @@ def swap(points: ArrayLike) -> Array:
 
 def moved(before: ArrayLike, after: Array) -> list[int]:
     """Return the positions at which two equally long lists of points differ."""
-    return np.flatnonzero(abs(np.reshape(before, (-1, 2)) - after).max(1) > MOVED_PX).tolist()
+    return np.flatnonzero(abs(np.reshape(before, (-1, 2)) - after).max(1) > SAME_PX).tolist()
 
 
 def survivors(before: Sequence[ArrayLike], after: Sequence[Array]) -> list[int]:
@@ -65,6 +64,7 @@ class Overlay:
         layer = self.layers.get(name)
         if not isinstance(layer, kind) or layer not in self.viewer.layers:
             layer = self.layers[name] = kind(name=name, ndim=2, **style, **self._placement)
+            layer.metadata.update(self._metadata)
             self.viewer.add_layer(layer)
             if editable:
                 self._listen(layer)
@@ -84,8 +84,9 @@ class Overlay:
         if isinstance(layer, Shapes):
             layer.mouse_move_callbacks.append(_select_under_pointer)
 
-    def lie_on(self, image: Image) -> None:
-        """Give every layer the image's position, scale and units."""
+    def lie_on(self, image: Image, metadata: dict[str, Any]) -> None:
+        """Give every layer the image's position, scale and units, and new ones the metadata."""
+        self._metadata = metadata
         self._placement = {
             "scale": image.scale[-2:],
             "translate": image.translate[-2:],
@@ -145,6 +146,13 @@ class Overlay:
         if (layer := self.layers.get(name)) is not None and layer in self.viewer.layers:
             self.viewer.layers.selection.active = layer
             layer.visible, layer.mode = True, mode
+
+    def look_at(self, name: str, point: ArrayLike, extent_px: float) -> None:
+        """Centre the view on a point of a layer, with that many pixels across."""
+        if (layer := self.layers.get(name)) is not None:
+            camera = self.viewer.scene.camera
+            camera.center = layer.data_to_world(swap(point)[0])
+            camera.zoom = min(self.viewer.canvas.size) / (extent_px * abs(layer.scale[-1]))
 
     def clear(self) -> None:
         """Remove the layers from the viewer."""

@@ -1,51 +1,35 @@
-"""What both widgets do alike: choose an image, run a method, keep the edits, and save."""
+"""What both widgets do alike: run a method on the chosen image, show the result, and keep edits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, ClassVar, Generic, cast
 
 from magicgui.widgets import ComboBox, Container, Widget
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
+from numpy.typing import ArrayLike
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtGui import QKeySequence, QShortcut
-from qtpy.QtWidgets import (
-    QComboBox,
-    QFileDialog,
-    QLabel,
-    QMessageBox,
-    QSizePolicy,
-    QVBoxLayout,
-    QWidget,
-)
-from superqt import QCollapsible
+from qtpy.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_dental.cephalogram.analyses.definitions import Analyses
 from napari_dental.errors import DentalError
-from napari_dental.formats.dental_json import load
-from napari_dental.formats.exports import EXPORT_SUFFIXES, export
 from napari_dental.methods import Kind, find_method, methods_for, run
 from napari_dental.options import Options
 from napari_dental.radiograph.image import Radiograph
-from napari_dental.radiograph.reading import read
 from napari_dental.radiograph.scale import Scale
-from napari_dental.result import SUFFIX
+from napari_dental.result import ZOOM_PX_MM, Status
 from napari_dental.viewer import images
-from napari_dental.viewer.controls import button, column, note, row
-from napari_dental.viewer.document import Document, R
+from napari_dental.viewer.case_box import BLANKED, CaseBox, draw_blanked, read_blanked
+from napari_dental.viewer.controls import button, column, confirm, folded, note, row
+from napari_dental.viewer.document import SHOWN, Document, R, document_of, open_documents
+from napari_dental.viewer.filing import Filing
+from napari_dental.viewer.image_choice import ImageChoice
 from napari_dental.viewer.jobs import JobBar, Progress
 from napari_dental.viewer.overlay import Overlay
+from napari_dental.viewer.recovery import RecoveryBar
 from napari_dental.viewer.scale_row import ScaleRow
-
-DOCUMENTS = "dental results"
-SAVE_TYPES = {
-    f"Result, to open again (*{SUFFIX})": SUFFIX,
-    "Table (*.csv)": EXPORT_SUFFIXES["csv"],
-    "Report (*.html)": EXPORT_SUFFIXES["report"],
-    "3D Slicer markups and image (*.mrk.json)": EXPORT_SUFFIXES["slicer"],
-}
 
 
 class Panel(QWidget, Generic[R]):
@@ -54,6 +38,7 @@ class Panel(QWidget, Generic[R]):
     KIND: ClassVar[Kind]
     VERB: ClassVar[str]
     EDITED_FIRST: ClassVar[str]
+    CLOSE_UP_MM: ClassVar[float]
     analyses: Analyses | None = None
 
     def __init__(self, viewer: ViewerModel, body: QWidget, settings: list[Widget]) -> None:
@@ -61,25 +46,24 @@ class Panel(QWidget, Generic[R]):
         self.viewer = getattr(viewer, "__wrapped__", viewer)  # layers are compared by identity
         self.overlay = Overlay(self.viewer, self._on_edit)
         self.document: Document[R] | None = None
-        self.folder = Path.home()
+        self.files = Filing(self)
         self._shown: R | None = None
 
-        self.images = QComboBox()
-        self.images.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.images.currentIndexChanged.connect(self._on_image)
+        self.images = ImageChoice(self.viewer)
         self.scale = ScaleRow(self.viewer, lambda: self.layer)
         self.run_button = button(self.VERB, self.run)
         self.run_button.setStyleSheet("font-weight: bold; padding: 7px")
         self.jobs = JobBar()
         self.message = note()
-        self.restore_button = button("Restore this image's unsaved edits", self.restore)
+        self.recovery = RecoveryBar()
+        self.case = CaseBox()
         self.undo_button = button("Undo", lambda: self.step(-1))
         self.redo_button = button("Redo", lambda: self.step(+1))
-        self.accept_button = button("Accept", self.accept, "Record that you have checked this")
+        self.accept_button = button(
+            "Accept", lambda: self.judge("accepted"), "Record that you have checked this"
+        )
         self.save_button = button(
-            "Save…", self._ask_save, "As a result, table, report or for Slicer"
+            "Save…", self.files.ask_save, "As a result, table, report, drawing or for Slicer"
         )
         self.body = body
         methods = methods_for(self.KIND)
@@ -87,45 +71,48 @@ class Panel(QWidget, Generic[R]):
         self.method.tooltip = "\n".join(f"{m.name}: {m.description}" for m in methods.values())
         device = ComboBox(name="device", choices=["auto", "cpu", "cuda", "mps"])
         self.settings = Container(widgets=[self.method, device, *settings])
-        advanced = QCollapsible("Advanced")
-        advanced.layout().setContentsMargins(0, 0, 0, 0)
-        advanced.addWidget(self.settings.native)
 
-        opener = button("Open…", self._ask_open, "A radiograph, or a result saved for this one")
+        opener = button("Open…", self.files.ask_open, "A radiograph, a result or Slicer markups")
         parts = [
             row(QLabel("Image"), self.images, opener, grow=1),
             self.scale,
             self.run_button,
             self.jobs,
             self.message,
-            self.restore_button,
+            self.recovery,
             body,
             row(self.undo_button, self.redo_button, self.accept_button, self.save_button),
-            advanced,
+            folded("Case and privacy", self.case),
+            folded("Advanced", self.settings.native),
             note("For research and teaching, not for diagnosis."),
         ]
         QVBoxLayout(self).addWidget(column(*parts, grow=parts.index(body)))
         self.setMinimumWidth(410)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._connect()
-        self._list_images()
+        self._on_image()
 
     def _connect(self) -> None:
         self.scale.chosen.connect(self.set_scale)
         self.scale.told.connect(self.tell)
         self.jobs.failed.connect(self.tell)
         self.jobs.busy_changed.connect(self._refresh_controls)
-        self.viewer.layers.events.inserted.connect(self._list_images)
-        self.viewer.layers.events.removed.connect(self._list_images)
-        self.viewer.dims.events.point.connect(self._on_plane)
-        for keys, steps in (
-            (QKeySequence.StandardKey.Undo, -1),
-            (QKeySequence.StandardKey.Redo, +1),
-        ):
-            shortcut = QShortcut(keys, self, context=Qt.ShortcutContext.WindowShortcut)
-            shortcut.activated.connect(lambda steps=steps: self.step(steps))
-            # With both widgets open, the one whose layer is active answers.
-            shortcut.activatedAmbiguously.connect(lambda steps=steps: self._step_active(steps))
+        self.images.leaving.connect(self._leave_image)
+        self.images.chosen.connect(self._on_image)
+        self.recovery.chosen.connect(lambda path: self.files.open_result(path, recovered=True))
+        self.recovery.discarded.connect(self._offer_recovery)
+        self.case.noted.connect(self._on_note)
+        self.case.marking.connect(self._mark_text)
+        self.case.excluded.connect(lambda: self.judge("excluded"))
+        self.case.anonymise.toggled.connect(lambda: self._refresh_controls())
+        self._bind(QKeySequence.StandardKey.Undo, -1)
+        self._bind(QKeySequence.StandardKey.Redo, +1)
+
+    def _bind(self, keys: QKeySequence.StandardKey, steps: int) -> None:
+        shortcut = QShortcut(keys, self, context=Qt.ShortcutContext.WindowShortcut)
+        shortcut.activated.connect(lambda: self.step(steps))
+        # With both widgets open, the one whose layer is active answers.
+        shortcut.activatedAmbiguously.connect(lambda: self._step_active(steps))
 
     def prepare(self, image: Radiograph, options: Options) -> Any:
         """Return what editing needs. Runs off the GUI thread."""
@@ -147,19 +134,15 @@ class Panel(QWidget, Generic[R]):
         """Return the result at another scale."""
         return result.with_scale(scale)
 
-    def carried_over(self, old: R, new: R) -> R:
-        """Return a new run's result with whatever should outlive the old one."""
-        return new
-
     @property
     def layer(self) -> Image | None:
         """The chosen image layer."""
-        return self.images.currentData()
+        return self.images.layer
 
     @property
     def result(self) -> R | None:
-        """The chosen image's current result."""
-        return self.document.result if self.document else None
+        """The chosen image's current result, once it can be shown."""
+        return self.document.result if self.document and self.document.tools else None
 
     def tell(self, text: str) -> None:
         """Show a message above the result."""
@@ -174,41 +157,40 @@ class Panel(QWidget, Generic[R]):
         except (DentalError, OSError) as error:
             self.tell(str(error))
 
-    def _list_images(self, event: Any = None) -> None:
-        if event is not None and not isinstance(event.value, Image):
-            return
-        layers = [layer for layer in self.viewer.layers if isinstance(layer, Image)]
-        chosen = event.value if event is not None and event.type == "inserted" else self.layer
-        self.images.blockSignals(True)
-        self.images.clear()
-        for layer in layers:
-            self.images.addItem(layer.name, layer)
-        self.images.setCurrentIndex(layers.index(chosen) if chosen in layers else len(layers) - 1)
-        self.images.blockSignals(False)
+    def _leave_image(self) -> None:
+        self.case.finish_note()
+        if self.document:
+            self.document.changed.disconnect(self._refresh_controls, missing_ok=True)
         self.document = None
-        # Not at once: napari is still in the middle of changing its list.
-        QTimer.singleShot(0, self._on_image) if event is not None else self._on_image()
-
-    def _on_plane(self) -> None:
-        if self.layer is not None and self.layer.ndim > 2:
-            self._on_image()
 
     def _on_image(self) -> None:
-        self.document = None
+        self._leave_image()
         self.tell(
             "" if self.layer else "Open a radiograph, or choose one under File > Open Sample."
         )
         if (layer := self.layer) is not None:
             with self.reporting():
                 image = images.radiograph_of(layer, images.slice_in_view(self.viewer, layer))
-                # Kept with the layer, so that the edits outlive this widget.
-                documents = layer.metadata.setdefault(DOCUMENTS, {})
-                key = (self.KIND, image.sha256)
-                self.document = documents[key] = documents.get(key) or Document(image, self.KIND)
-                self.document.image = image
+                self.document = document_of(layer, image, self.KIND)
+                self.document.changed.connect(self._refresh_controls)
         self.overlay.clear()
+        self._offer_recovery()
+        document = self.document
+        if document and document.result and not document.tools:
+            self.redraw()
+            self._start(document, None)
+        else:
+            self._present()
+
+    def _offer_recovery(self) -> None:
+        in_use = {document.recovery_name for document in open_documents(self.viewer, self.KIND)}
+        sha256 = self.document.image.sha256 if self.document else None
+        self.recovery.offer(self.KIND, sha256, in_use)
+
+    def _present(self) -> None:
         self.redraw()
         if self.result is not None:
+            self.tell("\n".join(self.result.warnings))
             self._bring_forward()
 
     def _bring_forward(self) -> None:
@@ -222,114 +204,48 @@ class Panel(QWidget, Generic[R]):
     def run(self) -> None:
         """Run the chosen method on the chosen image."""
         self._on_image()
-        if self.document is None:
-            return
-        if self.document.unsaved and not self.confirm("Replace your edits? Undo brings them back."):
-            return
-        settings, old = self.settings.asdict(), self.result
-        method = find_method(self.KIND, settings.pop("method"))
+        old = self.document.result if self.document else None
+        if self.document and (old is None or old.status == "unreviewed" or self.may_replace()):
+            self._start(self.document, self.method.value)
 
-        def compute(image: Radiograph, options: Options) -> R:
-            new = cast(R, run(method, image, options))
-            return self.carried_over(old, new) if old else new
+    def may_replace(self) -> bool:
+        """Ask whether a person's work may give way."""
+        return confirm(self, "Replace the result that you have reviewed? Undo brings it back.")
 
-        self._start(compute, Options(**settings))
+    def _start(self, document: Document[R], method: str | None) -> None:
+        """Load what editing needs, after running a method if one is named."""
+        settings, image, old = self.settings.asdict(), document.image, document.result
+        del settings["method"]
 
-    def _start(
-        self, compute: Callable[[Radiograph, Options], R], options: Options, saved: bool = False
-    ) -> None:
-        document = self.document
-        if document is None:
-            return
+        def work(progress: Progress) -> tuple[R | None, Any]:
+            options = Options(**settings, progress=progress)
+            new = cast(R, run(find_method(self.KIND, method), image, options)) if method else None
+            return new, self.prepare(image, options)
 
-        def work(progress: Progress) -> tuple[R, Any]:
-            live = replace(options, progress=progress)
-            return compute(document.image, live), self.prepare(document.image, live)
-
-        def done(outcome: tuple[R, Any]) -> None:
-            result, document.tools = outcome
-            with self.reporting():
-                document.push(result)
-            document.saved = result if saved else document.saved
+        def done(outcome: tuple[R | None, Any]) -> None:
+            new, document.tools = outcome
+            if new and (document.result is old or self.may_replace()):  # or edited meanwhile
+                document.push(new.succeeding(document.result) if document.result else new)
             if document is self.document:
-                self.tell("\n".join(result.warnings))
-                self.redraw()
-                self._bring_forward()
+                self._present()
 
         self.tell("")
         self.jobs.start("Loading the models", work, done)
 
-    def confirm(self, question: str) -> bool:
-        """Ask a yes-or-no question."""
-        return QMessageBox.question(self, self.VERB, question) == QMessageBox.StandardButton.Yes
-
-    def _ask_open(self) -> None:
-        if name := QFileDialog.getOpenFileName(self, "Open", str(self.folder))[0]:
-            self.open(Path(name))
-
-    def open(self, path: Path) -> None:
-        """Open a radiograph, or a saved result of the chosen one."""
-        self.folder = path.parent
-
-        def add(image: Radiograph) -> None:
-            pixels, settings, _ = images.layer_data(image)
-            self.viewer.add_image(pixels, **settings)
-            self.viewer.reset_view()
-
-        if path.suffix.lower() == ".json":
-            self._load(path, saved=True)
-        else:
-            self.jobs.start("Reading", lambda _: read(path), add)
-
-    def restore(self) -> None:
-        """Bring back the edits that were never saved."""
-        if self.document:
-            self._load(self.document.recovery_file, saved=False)
-
-    def _load(self, path: Path, saved: bool) -> None:
-        with self.reporting():
-            result = load(path)
-            if result.kind != self.KIND:
-                raise DentalError(f"{path.name} is of a {result.kind}; use the other widget.")
-            if self.document is None or result.image.sha256 != self.document.image.sha256:
-                raise DentalError(
-                    f"{path.name} belongs to {result.image.name}. Open that image first; "
-                    "if it is open, it has changed since."
-                )
-            self._start(
-                lambda *_: cast(R, result), Options(self.settings.asdict()["device"]), saved
-            )
-
-    def _ask_save(self) -> None:
+    def close_up(self, point: ArrayLike) -> None:
+        """Centre the view on a point, close enough to correct it."""
         if self.result:
-            start = str(self.folder / Path(self.result.image.name).stem) + SUFFIX
-            name, chosen = QFileDialog.getSaveFileName(self, "Save", start, ";;".join(SAVE_TYPES))
-            if name:
-                stem = next(
-                    (name[: -len(s)] for s in SAVE_TYPES.values() if name.endswith(s)), name
-                )
-                typed = name.endswith(tuple(EXPORT_SUFFIXES.values()))
-                path = Path(name if typed else stem + SAVE_TYPES.get(chosen, SUFFIX))
-                if path == Path(name) or not path.exists() or self.confirm(f"Replace {path.name}?"):
-                    self.save(path)
+            extent = self.CLOSE_UP_MM / ZOOM_PX_MM * (self.result.anatomy_zoom or 1)
+            self.overlay.look_at(self.EDITED_FIRST, point, extent)
 
-    def save(self, path: Path) -> None:
-        """Write the result, in the form that the file's suffix names."""
-        document, result = self.document, self.result
-        if document is None or result is None:
-            return
-        self.folder = path.parent
-        if path.name.endswith(SUFFIX):
-            with self.reporting():
-                document.save(path)
-                self.tell(f"Saved {path.name}.")
-            self._refresh_controls()
-        else:
-            self.jobs.start(
-                "Exporting",
-                lambda _: export(path, result, document.image, self.analyses),
-                lambda _: self.tell(f"Saved {path.name}."),
-            )
+    def _on_note(self, text: str) -> None:
+        if self.result:
+            self.commit(self.result.replace(note=text))
+
+    def _mark_text(self) -> None:
+        if self.result:
+            draw_blanked(self.overlay, self.result.blanked)
+            self.overlay.activate(BLANKED, "add_rectangle")
 
     def set_scale(self, scale: Scale) -> None:
         """Give the image, and its result, a pixel size."""
@@ -340,7 +256,7 @@ class Panel(QWidget, Generic[R]):
             if self.result is None:
                 self._calibrate_layer(scale, scale.spacing_mm[0] / scale.spacing_mm[1])
             else:
-                self.document.push(self.rescaled(self.result, scale))
+                self.document.edit(self.rescaled(self.result, scale))
         self.redraw()
 
     def _calibrate_layer(self, scale: Scale | None, aspect: float) -> None:
@@ -350,23 +266,23 @@ class Panel(QWidget, Generic[R]):
         document.image = replace(document.image, scale=scale, aspect=aspect)
         if layer.ndim == 2:
             layer.metadata[images.RADIOGRAPH] = document.image
-        for name, value in images.calibration(scale, aspect).items():
-            setattr(layer, name, (*getattr(layer, name)[:-2], *value))
-        self.overlay.lie_on(layer)
+        images.calibrate(layer, scale, aspect)
+        self.overlay.lie_on(layer, {SHOWN: document})
         self.viewer.reset_view()
 
-    def commit(self, result: R) -> None:
+    def commit(self, result: R, status: Status | None = None) -> None:
         """Make an edited result the current one."""
         if self.document:
             self.tell("")
             with self.reporting():
-                self.document.push(result)
+                self.document.edit(result, status)
             self.redraw()
 
-    def accept(self) -> None:
-        """Mark the result as checked by a person."""
+    def judge(self, status: Status) -> None:
+        """Record a person's verdict on the result."""
+        self.case.finish_note()
         if self.result:
-            self.commit(self.result.replace(status="accepted"))
+            self.commit(self.result, status)
 
     def step(self, steps: int) -> None:
         """Undo (-1) or redo (+1)."""
@@ -384,6 +300,10 @@ class Panel(QWidget, Generic[R]):
         result = self._shown
         if result is None or self.document is None:
             return
+        if layer is self.overlay.layers.get(BLANKED):
+            if final and (boxes := read_blanked(cast(Any, layer))) != result.blanked:
+                QTimer.singleShot(0, lambda: self.commit(result.replace(blanked=boxes)))
+            return
         if not final:
             if (preview := self.read_edit(layer, result, False)) is not result:
                 self.draw(preview, final=False)
@@ -393,7 +313,7 @@ class Panel(QWidget, Generic[R]):
         self.tell("")
         with self.reporting():
             if (edited := self.read_edit(layer, result, True)) is not result:
-                self.document.push(edited)
+                self.document.edit(edited)
         QTimer.singleShot(0, self.redraw)  # napari's own handler is still using the layer
 
     def redraw(self) -> None:
@@ -401,8 +321,10 @@ class Panel(QWidget, Generic[R]):
         self._shown = result = self.result
         if result is not None and self.layer is not None:
             self._calibrate_layer(result.scale, result.pixel_aspect)
-            self.overlay.lie_on(self.layer)
+            self.overlay.lie_on(self.layer, {SHOWN: self.document})
             self.draw(result, final=True)
+            if result.blanked or BLANKED in self.overlay.layers:
+                draw_blanked(self.overlay, result.blanked)
         else:
             self.blank()
         image = self.document.image if self.document else None
@@ -422,8 +344,6 @@ class Panel(QWidget, Generic[R]):
         )
         self.save_button.setEnabled(result is not None and idle)
         self.save_button.setText("Save… *" if document and document.unsaved else "Save…")
-        self.restore_button.setVisible(
-            document is not None
-            and all(state.status == "unreviewed" for state in document.states)
-            and document.recovery_file.exists()
-        )
+        self.case.show_result(result)
+        if document:  # File > Save has only the document to go by
+            document.analyses, document.anonymise = self.analyses, self.case.anonymise.isChecked()

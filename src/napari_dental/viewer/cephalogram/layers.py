@@ -8,18 +8,11 @@ from napari_dental.cephalogram.editing import Follower
 from napari_dental.cephalogram.tracing import REGION_95, Tracing
 from napari_dental.errors import DentalError
 from napari_dental.geometry import Array
-from napari_dental.viewer.overlay import MOVED_PX, Overlay, label_style, moved, survivors, swap
+from napari_dental.result import SAME_PX
+from napari_dental.viewer.overlay import Overlay, label_style, moved, survivors, swap
 
 BOXES, CURVES, GUIDES, CONTOURS, LANDMARKS = "boxes", "curves", "guides", "contours", "landmarks"
 CURVE, SURE, DOUBTFUL, PLACED, GUIDE = "#f0e442", "#56b4e9", "#f0782d", "#00d69b", "#ff7be5"
-_BEHIND = ("N", "Po", "Ar", "Ba", "Go", "PNS", "L1", "U1_apex", "L1_apex", "Pog")
-_ACROSS = dict.fromkeys(("S", "Co", "Pt", "U6", "ANS"), "above") | dict.fromkeys(
-    ("Or", "L6", "Me"), "below"
-)
-LABEL_SIDES = {
-    "right": dict.fromkeys(_BEHIND, "left") | _ACROSS,
-    "left": {name: "left" for name in anatomy.LANDMARKS if name not in _BEHIND} | _ACROSS,
-}
 
 
 def _region(point: tuple[float, float], covariance: Array) -> Array:
@@ -71,7 +64,7 @@ def draw_handles(overlay: Overlay, tracing: Tracing) -> None:
     overlay.points(
         overlay.layer(LANDMARKS, Points, editable=True, **label_style()),
         [(name, mark.point) for name, mark in tracing.landmarks.items()],
-        LABEL_SIDES[tracing.facing],
+        {name: anatomy.label_side(name, tracing.facing) for name in tracing.landmarks},
         size=[(24 if mark.doubtful or mark.placed else 18) * zoom for mark in marks],
         symbol=["diamond" if m.placed else "triangle_up" if m.doubtful else "disc" for m in marks],
         face_color=[PLACED if m.placed else DOUBTFUL if m.doubtful else SURE for m in marks],
@@ -132,7 +125,7 @@ def _read_vertex_count(tracing: Tracing, path: str, before: Array, after: Array)
     if abs(len(after) - len(before)) > 1:
         raise DentalError("Add or remove one vertex at a time.")
     common = min(len(before), len(after))
-    differs = abs(before[:common] - after[:common]).max(1) > MOVED_PX
+    differs = abs(before[:common] - after[:common]).max(1) > SAME_PX
     index = int(np.append(differs, True).argmax())
     if len(after) > len(before):
         return editing.insert_vertex(tracing, path, index, after[index])

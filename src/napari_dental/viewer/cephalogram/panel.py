@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import SpinBox
-from napari.layers import Image, Layer, Points
+from napari.layers import Layer, Points
 from napari.viewer import Viewer
 from qtpy.QtWidgets import QComboBox, QTabWidget
 
@@ -21,8 +21,8 @@ from napari_dental.viewer.cephalogram.analysis_tab import AnalysisTab
 from napari_dental.viewer.cephalogram.change_tab import ChangeTab
 from napari_dental.viewer.cephalogram.landmark_tab import LandmarkTab
 from napari_dental.viewer.controls import button, column, row
-from napari_dental.viewer.document import Document
-from napari_dental.viewer.panel import DOCUMENTS, Panel
+from napari_dental.viewer.document import Document, open_documents
+from napari_dental.viewer.panel import Panel
 
 FOLLOWERS = {"Follow: shape model": "gaussian", "Follow: DBM": "dbm", "Do not follow": None}
 LATER, LATER_COLOUR = "later visit", "#ff5577"
@@ -34,6 +34,7 @@ class CephalogramPanel(Panel[Tracing]):
     KIND = "cephalogram"
     VERB = "Trace"
     EDITED_FIRST = layers.LANDMARKS
+    CLOSE_UP_MM = 70.0
 
     def __init__(self, napari_viewer: Viewer) -> None:
         self.analysis = AnalysisTab()
@@ -70,10 +71,6 @@ class CephalogramPanel(Panel[Tracing]):
         from napari_dental.cephalogram.following import make_follower  # imports torch
 
         return {name: make_follower(name, image) for name in FOLLOWERS.values() if name}
-
-    def carried_over(self, old: Tracing, new: Tracing) -> Tracing:
-        """Keep the patient's age and sex."""
-        return new.replace(age=old.age, sex=old.sex)
 
     def draw(self, result: Tracing, final: bool) -> None:
         """Show the tracing in the layers and the tables."""
@@ -130,17 +127,11 @@ class CephalogramPanel(Panel[Tracing]):
             own = [name for name, a in self.analyses.analyses.items() if a != built_in.get(name)]
             self.analysis.set_analyses(self.analyses, [*own, self.analysis.choice.currentText()][0])
             self.tell(f"Loaded {path.name}.")
-            self._refresh_view()
+            self.redraw()
 
     def _other_documents(self) -> list[Document[Tracing]]:
-        return [
-            document
-            for layer in self.viewer.layers
-            if isinstance(layer, Image)
-            for document in layer.metadata.get(DOCUMENTS, {}).values()
-            if document and document.kind == self.KIND and document.result
-            if document is not self.document
-        ]
+        documents = open_documents(self.viewer, self.KIND)
+        return [other for other in documents if other.result and other is not self.document]
 
     def _superimpose(self, other: Document[Tracing], on_cranial_base: bool) -> None:
         document, earlier, later = self.document, self.result, other.result

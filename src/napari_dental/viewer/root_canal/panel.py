@@ -15,7 +15,6 @@ from napari_dental.radiograph.scale import Scale
 from napari_dental.root_canal.apical_curve import DEGREES
 from napari_dental.root_canal.grading import Grading
 from napari_dental.viewer.controls import button, column, note, row
-from napari_dental.viewer.overlay import swap
 from napari_dental.viewer.panel import Panel
 from napari_dental.viewer.root_canal import layers
 from napari_dental.viewer.root_canal.root_card import RootCard
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from napari_dental.root_canal.editing import RootEditor
 
 CARD_SIZE = QSize(300, 138)
-CLOSE_UP_MM = 16.0
 
 
 class RootCanalPanel(Panel[Grading]):
@@ -33,6 +31,7 @@ class RootCanalPanel(Panel[Grading]):
     KIND = "periapical"
     VERB = "Grade"
     EDITED_FIRST = layers.TIPS
+    CLOSE_UP_MM = 16.0
 
     def __init__(self, napari_viewer: Viewer) -> None:
         self.roots = QListWidget()
@@ -103,13 +102,9 @@ class RootCanalPanel(Panel[Grading]):
 
     def show_root(self, index: int) -> None:
         """Centre the view on one root."""
-        result, layer = self.result, self.overlay.layers.get(layers.TIPS)
-        if result and layer is not None and 0 <= index < len(result.roots):
-            middle = swap([result.roots[index].tip, result.roots[index].apex]).mean(0)
-            camera = self.viewer.scene.camera
-            camera.center = layer.data_to_world(middle)
-            extent = CLOSE_UP_MM / result.crop_px_mm * abs(layer.scale[-1])
-            camera.zoom = min(self.viewer.canvas.size) / extent
+        if self.result and 0 <= index < len(self.result.roots):
+            root = self.result.roots[index]
+            self.close_up(np.mean([root.tip, root.apex], axis=0))
 
     def delete_root(self) -> None:
         """Remove the selected root."""

@@ -42,5 +42,6 @@ class RootCard(QWidget):
             f"background: {colour}; color: black; font-weight: bold; padding: 4px"
         )
         lines = [f"Tip {root.distance_in_words()}"]
-        lines += [f"{grade}  {100 * share:.0f} %" for grade, share in root.probabilities.items()]
+        if root.grade != "unknown":
+            lines += [f"{name}  {100 * share:.0f} %" for name, share in root.probabilities.items()]
         self.details.setText("\n".join(lines + ["Estimated: no scale"] * root.estimated))

@@ -1,8 +1,10 @@
-"""A self-contained HTML report of one result."""
+"""A result to look at: a self-contained HTML report, or a drawing at true size."""
 
 import base64
 import io
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -11,13 +13,40 @@ from skimage.exposure import rescale_intensity
 
 from napari_dental.cephalogram.analyses.definitions import Analyses, built_in_analyses
 from napari_dental.cephalogram.analyses.readings import MODEL_LABELLED_NOTE, readings
-from napari_dental.cephalogram.anatomy import CONVENTIONS
+from napari_dental.cephalogram.anatomy import CONVENTIONS, label_side
 from napari_dental.cephalogram.tracing import Tracing
 from napari_dental.radiograph.image import Radiograph
-from napari_dental.result import write_atomically
 from napari_dental.root_canal.grading import GRADE_COLOURS, Grading
+from napari_dental.storage import write_text
 
 PICTURE_SIDE = 1400
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader(__package__)
+    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+
+
+def _render(template: str, result: Tracing | Grading, **values: Any) -> str:
+    """Fill a template, whose coordinates are square pixels."""
+
+    def points(line: Any) -> str:
+        return " ".join(f"{x:.1f},{y:.1f}" for x, y in np.asarray(line) * result.to_square)
+
+    return (
+        _templates()
+        .get_template(template)
+        .render(
+            result=result,
+            size=np.array(result.image.shape[::-1]) * result.to_square,
+            aspect=result.to_square[1],
+            points=points,
+            label_side=label_side,
+            colours=GRADE_COLOURS,
+            **values,
+        )
+    )
 
 
 def _picture(image: Radiograph) -> str:
@@ -34,19 +63,18 @@ def write_report(
     path: Path, result: Tracing | Grading, image: Radiograph, analyses: Analyses | None = None
 ) -> None:
     """Write the result over its image, with its tables, method, scale and warnings."""
-    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
-    pages.filters["points"] = lambda line: " ".join(
-        f"{x:.1f},{y:.1f}" for x, y in np.asarray(line) * result.to_square
-    )
     analyses = analyses or built_in_analyses()
-    page = pages.get_template("report.html").render(
-        result=result,
-        size=np.array(image.shape[::-1]) * result.to_square,
-        aspect=result.to_square[1],
+    page = _render(
+        "report.html",
+        result,
         picture=_picture(image),
         analyses=analyses.analyses,
         readings=readings(result, analyses) if isinstance(result, Tracing) else {},
         notes=[MODEL_LABELLED_NOTE, CONVENTIONS],
-        colours=GRADE_COLOURS,
     )
-    write_atomically(path, page)
+    write_text(path, page)
+
+
+def write_svg(path: Path, result: Tracing | Grading) -> None:
+    """Write the lines and points alone: in millimetres with a scale, and else in pixels."""
+    write_text(path, _render("drawing.svg", result))
