@@ -1,5 +1,6 @@
 """The ``napari-dental`` command. Heavy modules load inside the commands, so that help is quick."""
 
+import logging
 import math
 import pkgutil
 import sys
@@ -47,6 +48,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """Run the command."""
+        logging.getLogger("tifffile").disabled = True  # a damaged file gets our one line
         try:
             return super().invoke(ctx)
         except (DentalError, OSError) as error:

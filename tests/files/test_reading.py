@@ -20,6 +20,7 @@ DEEP = GREY.astype(np.uint16) * 16
 
 ENCODERS = {
     uid.JPEGLosslessSV1: lambda p: imagecodecs.jpeg8_encode(p, lossless=True, bitspersample=16),
+    uid.JPEGExtended12Bit: lambda p: imagecodecs.jpeg8_encode(p, level=99, bitspersample=12),
     uid.JPEGLSLossless: imagecodecs.jpegls_encode,
     uid.JPEG2000Lossless: lambda p: imagecodecs.jpeg2k_encode(p, codecformat="j2k"),
 }
@@ -98,6 +99,7 @@ WRITERS = {
     "voi lut": through_a_table,
     "rle": compressed(uid.RLELossless),
     "jpeg lossless": compressed(uid.JPEGLosslessSV1),
+    "jpeg 12-bit": compressed(uid.JPEGExtended12Bit),
     "jpeg-ls": compressed(uid.JPEGLSLossless),
     "jpeg 2000": compressed(uid.JPEG2000Lossless),
 }

@@ -116,7 +116,7 @@ def _closest(candidates: list[tuple[Path, tuple[str, ...]]], folders: list[str])
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    text = unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
+    text = unicodedata.normalize("NFKC", path).casefold().replace("\\", "/")
     return PurePosixPath(text).parts or ("",)
 
 

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pydicom
 from numpy.typing import NDArray
+from pydicom.encaps import get_frame
 from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut
+from pydicom.uid import JPEGExtended12Bit
 
 from napari_dental.errors import DentalError
 from napari_dental.radiograph.image import check_size
@@ -22,7 +24,7 @@ def read_dicom(path: Path) -> tuple[NDArray[Any], Scale | None, float]:
         raise DentalError(f"it is a volume of {dataset.NumberOfFrames} frames, not one radiograph")
     check_size(dataset.Rows, dataset.Columns)
 
-    pixels = dataset.pixel_array
+    pixels = _stored_values(dataset)
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         pixels = apply_color_lut(pixels, dataset)
     elif pixels.ndim == 2:
@@ -30,6 +32,18 @@ def read_dicom(path: Path) -> tuple[NDArray[Any], Scale | None, float]:
     scale = _scale(dataset)
     height, width = scale.spacing_mm if scale else _pair(dataset, "PixelAspectRatio") or (1.0, 1.0)
     return pixels, scale, height / width
+
+
+def _stored_values(dataset: pydicom.Dataset) -> NDArray[Any]:
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax == JPEGExtended12Bit:  # pydicom's only decoder of this is under the GPL
+        import imagecodecs
+
+        return imagecodecs.jpeg8_decode(get_frame(dataset.PixelData, 0, number_of_frames=1))
+    try:
+        return dataset.pixel_array
+    except (RuntimeError, ValueError) as error:
+        raise DentalError(f"its pixels ({syntax.name}) are truncated or damaged") from error
 
 
 def _grey_values(stored: NDArray[Any], dataset: pydicom.Dataset) -> NDArray[Any]:
