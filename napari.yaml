@@ -27,6 +27,15 @@ contributions:
     - id: napari-dental.batch_widget
       title: Run, review and export a batch
       python_name: napari_dental.viewer.batch.panel:BatchPanel
+    - id: napari-dental.compare_widget
+      title: Compare methods and readers
+      python_name: napari_dental.viewer.compare.panel:ComparePanel
+    - id: napari-dental.teach_widget
+      title: Practise, demonstrate and make lessons
+      python_name: napari_dental.viewer.teach.panel:TeachPanel
+    - id: napari-dental.train_widget
+      title: Fine-tune on your own images
+      python_name: napari_dental.viewer.train_panel:TrainPanel
     - id: napari-dental.cephalogram_widget
       title: Trace a cephalogram
       python_name: napari_dental.viewer.cephalogram.panel:CephalogramPanel
@@ -78,6 +87,12 @@ contributions:
       display_name: Root canal
     - command: napari-dental.batch_widget
       display_name: Batch
+    - command: napari-dental.compare_widget
+      display_name: Compare
+    - command: napari-dental.teach_widget
+      display_name: Teach
+    - command: napari-dental.train_widget
+      display_name: Train
   sample_data:
     - command: napari-dental.sample_cephalogram
       key: cephalogram

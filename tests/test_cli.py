@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import napari_dental as nd
-from napari_dental.learning.weights import read_record
+from napari_dental.learning.weight_files import read_record
 from napari_dental.samples import SAMPLES
 
 

@@ -6,6 +6,7 @@ from .errors import WrongImageError as WrongImageError
 from .formats.dental_json import load as load
 from .formats.exports import export as export
 from .formats.slicer_reading import apply_markups as apply_markups
+from .methods import Method as Method
 from .methods import grade as grade
 from .methods import trace as trace
 from .radiograph.image import Radiograph as Radiograph

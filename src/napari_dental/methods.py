@@ -1,7 +1,14 @@
 """The registry of methods, shared by Python, the command line and the widgets."""
 
+import json
+import logging
 import pkgutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from napari_dental.errors import DentalError, WrongImageError
@@ -14,6 +21,8 @@ if TYPE_CHECKING:
     from napari_dental.root_canal.grading import Grading
 
 Kind = Literal["cephalogram", "periapical"]
+ENTRY_POINTS = "napari_dental.methods"
+TRAINED_FOLDER, TRAINED_FILE = "methods", "method.json"
 KIND_NAMES = {"cephalogram": "lateral cephalogram", "periapical": "periapical radiograph"}
 
 
@@ -21,14 +30,16 @@ KIND_NAMES = {"cephalogram": "lateral cephalogram", "periapical": "periapical ra
 class Method:
     """A function ``(Radiograph, Options) -> Result``, named by its import path.
 
-    ``models`` are the weights files that it reads.
+    ``models`` are the weights files that it reads, and ``weights`` their folder, for a method
+    that a user trained.
     """
 
     name: str
     kind: Kind
     function: str
     description: str
-    models: tuple[str, ...]
+    models: tuple[str, ...] = ()
+    weights: Path | None = None
 
 
 _NETWORKS = tuple(f"cephalogram-{part}" for part in ("locator", "head", "patches", "shapes"))
@@ -88,9 +99,42 @@ METHODS = (
 )
 
 
+@cache
+def _installed_methods() -> list[Method]:
+    """Return those of other packages. One that is broken must not take the rest with it."""
+    from importlib.metadata import entry_points
+
+    methods = []
+    for point in entry_points(group=ENTRY_POINTS):
+        try:
+            if not isinstance(method := point.load(), Method):
+                raise TypeError("it is not a napari_dental.Method")
+            methods.append(method)
+        except Exception as error:
+            logging.getLogger(__name__).warning("The method %s is left out: %s", point.name, error)
+    return methods
+
+
+def _trained_methods() -> list[Method]:
+    from napari_dental.storage import user_folder
+
+    bases, methods = {method.name: method for method in METHODS}, []
+    with suppress(OSError):
+        for path in sorted(user_folder(TRAINED_FOLDER).glob(f"*/{TRAINED_FILE}")):
+            with suppress(ValueError, KeyError):
+                base, folder = bases[json.loads(path.read_bytes())["base"]], path.parent
+                about = f"{base.name}, fine-tuned on your own images"
+                methods.append(replace(base, name=folder.name, description=about, weights=folder))
+    return methods
+
+
 def methods_for(kind: Kind) -> dict[str, Method]:
-    """Return the methods for one kind of radiograph, the default first."""
-    return {method.name: method for method in METHODS if method.kind == kind}
+    """Return the methods for one kind of radiograph, the default first; ours keep their names."""
+    methods: dict[str, Method] = {}
+    for method in (*METHODS, *_installed_methods(), *_trained_methods()):
+        if method.kind == kind:
+            methods.setdefault(method.name, method)
+    return methods
 
 
 def find_method(kind: Kind, name: str | None) -> Method:
@@ -101,12 +145,22 @@ def find_method(kind: Kind, name: str | None) -> Method:
     return methods[name or next(iter(methods))]
 
 
+@contextmanager
+def naming_wrong_image(image: "Radiograph", kind: Kind) -> Iterator[None]:
+    """Complete a refusal with the image's name and what it is not."""
+    try:
+        yield
+    except WrongImageError as error:
+        cause = f": {error}" if error.args else ""
+        raise WrongImageError(f"{image.name}: not a {KIND_NAMES[kind]}{cause}") from error
+
+
 def run(method: Method, image: "Radiograph", options: Options) -> "Result":
     """Run a method, on the CPU if the GPU runs out of memory."""
     import torch
 
     from napari_dental.learning.device import is_out_of_memory
-    from napari_dental.learning.weight_files import fingerprints
+    from napari_dental.learning.weight_files import fingerprints, training_images
     from napari_dental.radiograph.image import Radiograph
     from napari_dental.radiograph.locations import remember
 
@@ -116,14 +170,10 @@ def run(method: Method, image: "Radiograph", options: Options) -> "Result":
             "use napari_dental.read(path) or Radiograph.from_array(pixels)"
         )
     function = pkgutil.resolve_name(method.function)
-    with torch.inference_mode():
+    options, started = replace(options, weights=method.weights or options.weights), time.monotonic()
+    with torch.inference_mode(), naming_wrong_image(image, method.kind):
         try:
             result = function(image, options)
-        except WrongImageError as error:
-            cause = f": {error}" if error.args else ""
-            raise WrongImageError(
-                f"{image.name}: not a {KIND_NAMES[method.kind]}{cause}"
-            ) from error
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
@@ -132,7 +182,12 @@ def run(method: Method, image: "Radiograph", options: Options) -> "Result":
             result = function(image, replace(options, device="cpu"))
             result = result.warned("The GPU ran out of memory, so this ran on the CPU.")
     remember(image.sha256, image.path)
-    return result.replace(weights=fingerprints(method.models, options.weights))
+    return result.replace(
+        method=method.name,
+        seconds=round(time.monotonic() - started, 3),
+        weights=fingerprints(method.models, options.weights),
+        trained_on_image=image.sha256 in training_images(method.models, options.weights),
+    )
 
 
 def trace(image: "Radiograph", method: str | None = None, **options: Any) -> "Tracing":

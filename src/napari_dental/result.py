@@ -67,6 +67,8 @@ class Result(Frozen):
         The start of the SHA-256 of each weights file that the method read.
     recipe
         A hash of a batch's method, weights, settings and given scale; another makes it stale.
+    seconds, trained_on_image
+        How long the method ran, and whether its weights had learned from this very image.
     anatomy_zoom
         How large the anatomy looks, against its usual size in 0.1 mm pixels. It sizes crops
         and exposes an impossible scale, but is too rough to measure with.
@@ -86,6 +88,8 @@ class Result(Frozen):
     method: str
     weights: dict[str, str] = Field(default_factory=dict)
     recipe: str | None = None
+    seconds: float | None = None
+    trained_on_image: bool = False
     warnings: list[str] = Field(default_factory=list)
     image: ImageInfo
     spacing_mm: tuple[Positive, Positive] | None = None
@@ -96,7 +100,7 @@ class Result(Frozen):
     reader: str | None = None
     reviewed_at: AwareDatetime | None = None
     note: str = ""
-    age: float | None = Field(None, ge=0, le=120)
+    age: float | None = Field(default=None, ge=0, le=120)
     sex: Sex | None = None
     study: dict[str, str] = Field(default_factory=dict)
     blanked: list[Box] = Field(default_factory=list)
@@ -126,7 +130,7 @@ class Result(Frozen):
         )
 
     @classmethod
-    def of(cls, image: Radiograph, usual_px_mm: float, **fields: Any) -> Self:
+    def of(cls, image: Radiograph, usual_px_mm: float | None = None, **fields: Any) -> Self:
         """Make a result for an image, with the image's scale unless that is impossible.
 
         ``usual_px_mm`` is the pixel width at which the anatomy would have its usual size.
@@ -134,7 +138,7 @@ class Result(Frozen):
         result = cls(
             image=ImageInfo(name=image.name, shape=image.shape, sha256=image.sha256),
             pixel_aspect=image.aspect,
-            anatomy_zoom=round(ZOOM_PX_MM / usual_px_mm, 5),
+            anatomy_zoom=round(ZOOM_PX_MM / usual_px_mm, 5) if usual_px_mm else None,
             **fields,
         )
         try:

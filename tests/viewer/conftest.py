@@ -5,6 +5,7 @@ from qtpy.QtGui import QKeySequence, QMouseEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QMessageBox
 
+from napari_dental.viewer.canvas import CanvasWindow
 from napari_dental.viewer.jobs import JobBar
 
 
@@ -61,11 +62,12 @@ class User:
         camera.zoom = zoom / layer.scale[-1]
         self.qtbot.wait(20)
 
-    def mouse(self, action, point, held=True):
-        canvas, camera = self.viewer.window._qt_viewer.canvas.native, self.viewer.scene.camera
-        offset = (
-            np.array(self.panel.layer.data_to_world(point[::-1])) - camera.center[-2:]
-        ) * camera.zoom
+    def mouse(self, action, point, held=True, on=None):
+        """Act at a point of the panel's image, or of the picture in another window's canvas."""
+        view = on.view if on else self.viewer.window._qt_viewer
+        canvas, camera = view.canvas.native, view.viewer.scene.camera
+        world = (on.picture if on else self.panel.layer).data_to_world(point[::-1])
+        offset = (np.array(world) - camera.center[-2:]) * camera.zoom
         at = QPointF(canvas.width() / 2 + offset[1], canvas.height() / 2 + offset[0])
         left, none = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
         kind, button, buttons = {
@@ -78,9 +80,9 @@ class User:
         )
         self.qtbot.wait(30)
 
-    def click(self, point):
-        self.mouse("press", point)
-        self.mouse("release", point)
+    def click(self, point, on=None):
+        self.mouse("press", point, on=on)
+        self.mouse("release", point, on=on)
 
     def drag(self, start, offset, release=True):
         self.look_at(start)
@@ -96,4 +98,7 @@ class User:
 def user(make_napari_viewer, qtbot, monkeypatch):
     viewer = make_napari_viewer(show=True)
     viewer.window.resize(1400, 900)
-    return User(viewer, qtbot, monkeypatch)
+    yield User(viewer, qtbot, monkeypatch)
+    for window in viewer.window._qt_window.findChildren(CanvasWindow):
+        window.close()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -47,3 +47,13 @@ def test_a_plain_layer_gives_no_millimetres_and_keeps_its_place(user, tooth):
     assert user.run().spacing_mm is None
     assert " px " in card(panel).details.text()
     assert tuple(user.viewer.layers["tips and apices"].translate) == (100, 50)
+
+
+def test_a_persons_grade_stands_until_it_is_withdrawn(user):
+    panel = user.open("correct", "Root canal")
+    (root,) = user.run().roots
+    panel.overrule("over")
+    user.drag(root.tip, (0, -70))
+    assert (panel.result.roots[0].grade, panel.result.roots[0].model_grade) == ("over", "under")
+    panel.overrule(None)
+    assert (panel.result.roots[0].grade, panel.result.roots[0].graded_by) == ("under", None)

@@ -112,7 +112,8 @@ class Batch:
         return not all(path.exists() and path.stat().st_mtime_ns >= saved for path in paths)
 
     def _recipe(self, row: Row | None) -> str:
-        options, weights = self.options, fingerprints(self.method.models, self.options.weights)
+        options = self.options
+        weights = fingerprints(self.method.models, self.method.weights or options.weights)
         settings = options.rounds, options.candidates, options.degree
         scales = self.spacing, self.force_spacing, row.scale if row else None
         described = repr((self.method.name, weights, settings, scales))

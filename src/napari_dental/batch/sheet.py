@@ -1,20 +1,18 @@
 """The study sheet: a CSV with a row about each image."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 from napari_dental.errors import DentalError
+from napari_dental.formats.csv_reading import NUMBER, Record, is_blank, letters, number, read_table
 from napari_dental.result import Result, Sex
 
 R = TypeVar("R", bound=Result)
-MAX_BYTES = 20_000_000
 HEADINGS = {
     "file": ("file", "filename", "image", "imagename", "imagefile", "path"),
     "patient": ("patient", "patientcode", "patientid", "subject"),
@@ -38,20 +36,6 @@ UNITS = {
 }
 LIMITS = {"age": ("years", 120), "scale": ("millimetres per pixel", 5)}
 SEXES: dict[str, Sex] = {"f": "female", "female": "female", "m": "male", "male": "male"}
-BLANKS = (
-    "",
-    "-",
-    "\N{EN DASH}",
-    "\N{EM DASH}",
-    "?",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "null",
-    "none",
-    "unknown",
-)
 
 
 @dataclass(frozen=True)
@@ -87,13 +71,13 @@ class Sheet:
         images = list(paths)
         for path in images:
             parts = _parts(str(path.absolute()))
-            for name in {parts[-1], _plain_number(PurePosixPath(parts[-1]).stem)}:
+            for name in {parts[-1], plain_number(PurePosixPath(parts[-1]).stem)}:
                 by_name[name].append((path, parts[:-1]))
         matched: dict[Path, Row] = {}
         notes = []
         for row in self.rows:
             *folders, name = _parts(row.file)
-            fitting = _closest(by_name[_plain_number(name)], folders)
+            fitting = _closest(by_name[plain_number(name)], folders)
             if len(fitting) > 1:
                 raise DentalError(
                     f"{self.name}, line {row.line}: '{row.file}' fits {len(fitting)} images; "
@@ -120,85 +104,38 @@ def _parts(path: str) -> tuple[str, ...]:
     return PurePosixPath(text).parts or ("",)
 
 
-def _plain_number(name: str) -> str:
+def plain_number(name: str) -> str:
     """Drop the leading zeros that a spreadsheet drops from a name such as 007."""
     return name.lstrip("0") or "0" if name.isdigit() else name
 
 
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
-
-
-def _meaning(heading: str) -> str:
-    """Return our name for a column, or else its own heading."""
-    name, unit, *_ = map(_letters, (*re.split(r"[(\[]", heading), ""))
-    known = (
-        key for key, names in HEADINGS.items() if name in names and unit in UNITS.get(key, ("",))
-    )
-    return next(known, heading)
+def _meaning(heading: str) -> str | None:
+    name, unit, *_ = map(letters, (*re.split(r"[(\[]", heading), ""))
+    fitting = (key for key, names in HEADINGS.items() if name in names)
+    return next((key for key in fitting if unit in UNITS.get(key, ("",))), None)
 
 
 def read_sheet(path: Path) -> Sheet:
-    """Read a sheet, separated by commas, semicolons or tabs, from its header down."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise DentalError(f"{path.name}: past the limit of 20 MB for a study sheet")
-        text = path.read_text(encoding="utf-8-sig")
-        return Sheet(path.name, list(_rows(text, path.name)))
-    except OSError as error:
-        raise DentalError(f"{path.name}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise DentalError(f"{path.name}: not UTF-8 text; save it as 'CSV UTF-8'") from error
-    except csv.Error as error:
-        raise DentalError(f"{path.name}: not a readable CSV file: {error}") from error
+    """Read a study sheet."""
+    return Sheet(path.name, [_row(record) for record in read_table(path, _meaning, ("file",))])
 
 
-def _header(text: str, name: str) -> tuple[int, str, list[str]]:
-    """Return the header's line, its separator and its columns. A title may stand above it."""
-    options = [
-        (index, separator, columns)
-        for index, line in enumerate(text.split("\n")[:50])
-        for separator in ",;\t|"
-        for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
-        if "file" in (columns := [_meaning(cell.strip()) for cell in cells])
-    ]
-    if not options:
-        raise DentalError(f"{name}: no column is headed 'file'")
-    index, separator, columns = max(options, key=lambda o: len(HEADINGS.keys() & o[2]))
-    if twice := [column for column in columns if column and columns.count(column) > 1]:
-        raise DentalError(f"{name}: two columns mean '{twice[0]}'; rename one")
-    return index, separator, columns
+def _row(record: Record) -> Row:
+    if not (file := record.cells["file"]):
+        raise record.error("the row names no file")
+    facts = {column: _fact(record, column) for column in ("age", "sex", "scale")}
+    study = {name: cell for name, cell in record.cells.items() if name not in (*facts, "file")}
+    return Row(record.line, file, study=study, **facts)
 
 
-def _rows(text: str, name: str) -> Iterator[Row]:
-    start, separator, columns = _header(text, name)
-    body = io.StringIO("\n".join(text.split("\n")[start + 1 :]))
-    reader = csv.reader(body, delimiter=separator, skipinitialspace=True)
-    for record in reader:
-        line, cells = start + 1 + reader.line_num, [cell.strip() for cell in record]
-        place = f"{name}, line {line}"
-        if any(cells[len(columns) :]):
-            raise DentalError(f"{place}: more cells than columns; quote a cell that holds a comma")
-        if not any(cells) or [_meaning(cell) for cell in cells] == columns:
-            continue
-        values = dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
-        if not (file := values.pop("file")):
-            raise DentalError(f"{place}: the row names no file")
-        facts = {key: _fact(key, values.pop(key, ""), place) for key in ("age", "sex", "scale")}
-        yield Row(line, file, study={key: v for key, v in values.items() if key}, **facts)
-
-
-def _fact(column: str, cell: str, place: str) -> Any:
-    if cell.casefold() in BLANKS:
+def _fact(record: Record, column: str) -> Any:
+    if is_blank(cell := record.cells.get(column, "")):
         return None
     if column == "sex":
         if cell.casefold() not in SEXES:
-            raise DentalError(f"{place}: sex '{cell}' is not F, M, female, male or blank")
+            raise record.error(f"sex '{cell}' is not F, M, female, male or blank")
         return SEXES[cell.casefold()]
-    number = re.fullmatch(r"\+?(\d*[.,]?\d+(?:[eE][-+]?\d+)?)([a-zA-Z/\s]*)", cell)
-    unit, limit = LIMITS[column]
-    if number and _letters(number[2]) in UNITS[column]:
-        value = float(number[1].replace(",", "."))
-        if 0 < value <= limit:
-            return value
-    raise DentalError(f"{place}: {column} '{cell}' is not a number of {unit} from 0 to {limit}")
+    parts, (unit, limit) = re.fullmatch(rf"({NUMBER})([a-zA-Z/\s]*)", cell), LIMITS[column]
+    if parts and letters(parts[2]) in UNITS[column] and 0 < (number(parts[1]) or 0) <= limit:
+        return number(parts[1])
+    raise record.error(f"{column} '{cell}' is not a number of {unit} from 0 to {limit}")

@@ -20,10 +20,13 @@ class Source:
     def failure(self, error: Exception) -> str:
         """Say in one line why this file gave nothing."""
         cause = str(error) if isinstance(error, DentalError | OSError) else repr(error)
-        return f"{self.label}: {cause.removeprefix(f'{self.path.name}: ')}"
+        if cause.startswith((f"{self.path.name}:", f"{self.path.name},")):
+            return self.label + cause.removeprefix(self.path.name)
+        return f"{self.label}: {cause}"
 
 
-def _find(inputs: Iterable[Path], wanted: Callable[[Path], bool]) -> list[Source]:
+def find_files(inputs: Iterable[Path], wanted: Callable[[Path], bool]) -> list[Source]:
+    """Expand folders, with their subfolders, into the files that are wanted."""
     found: dict[Path, Source] = {}
     for given in inputs:
         inside = [
@@ -39,9 +42,9 @@ def _find(inputs: Iterable[Path], wanted: Callable[[Path], bool]) -> list[Source
 
 def find_images(inputs: Iterable[Path]) -> list[Source]:
     """Expand folders, with their subfolders, into image files."""
-    return _find(inputs, lambda path: path.name.upper() != "DICOMDIR" and is_image(path))
+    return find_files(inputs, lambda path: path.name.upper() != "DICOMDIR" and is_image(path))
 
 
 def find_results(inputs: Iterable[Path]) -> list[Source]:
     """Expand folders, with their subfolders, into saved results."""
-    return _find(inputs, lambda path: path.name.endswith(SUFFIX))
+    return find_files(inputs, lambda path: path.name.endswith(SUFFIX))

@@ -43,6 +43,30 @@ MODEL_LABELLED_LANDMARKS = {
 }
 LANDMARKS = CLINICIAN_LANDMARKS | MODEL_LABELLED_LANDMARKS
 
+REAR_LANDMARKS = ("S", "Po", "Ar", "Go", "Ba", "Co", "Pt", "PNS")
+# The mean distance between the two clinicians' points, over the challenge's 300 images.
+CLINICIANS_APART_MM = {
+    "S": 0.9,
+    "N": 1.6,
+    "Or": 3.3,
+    "Po": 3.6,
+    "A": 3.4,
+    "B": 3.1,
+    "Pog": 1.3,
+    "Me": 1.3,
+    "Gn": 1.0,
+    "Go": 3.1,
+    "L1": 0.7,
+    "U1": 0.5,
+    "UL": 3.1,
+    "LL": 2.4,
+    "Sn": 1.7,
+    "Pog_soft": 7.9,
+    "PNS": 1.5,
+    "ANS": 2.0,
+    "Ar": 2.5,
+}
+
 CONVENTIONS = (
     "The model follows the mean of the two ISBI 2015 clinicians. A often lies 3-4 mm in front "
     "of the visible bone edge. Po is anatomical (the ear canal, not the ear rod). Go lies on "

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +29,8 @@ class Case:
         ``(2, 19, 2)``: the junior's landmarks, then the senior's.
     unreliable
         Paths and points that are only a guess. A copy has no contours of its own, so all are.
+    prepared
+        Returns the pixels that ``shape`` lies on, if they are not simply the file's.
     """
 
     path: Path
@@ -36,6 +39,7 @@ class Case:
     shape: Array
     readings: Array
     unreliable: frozenset[str]
+    prepared: Callable[[], Array] | None = None
 
     @property
     def reliable(self) -> Array:

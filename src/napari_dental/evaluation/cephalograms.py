@@ -14,14 +14,13 @@ from napari_dental.cephalogram.sketcher.rules import apply_rules
 from napari_dental.cephalogram.tracing import REGION_95, Tracing
 from napari_dental.evaluation import tracing_scores as scores
 from napari_dental.evaluation.isbi_classes import isbi_class, isbi_values
-from napari_dental.evaluation.metrics import bootstrap
-from napari_dental.evaluation.protocol import Table, unseen
+from napari_dental.evaluation.metrics import RADII_MM, Table, bootstrap
+from napari_dental.evaluation.protocol import unseen
 from napari_dental.geometry import Array, transform
 from napari_dental.methods import Method, run
 from napari_dental.options import Options
 from napari_dental.radiograph.reading import read
 
-RADII_MM = (2.0, 2.5, 3.0, 4.0)
 PAPER_STRUCTURES = 10
 PAPER_LANDMARKS = ("S", "Or", "N", "Ba", "Co", "PNS", "UL", "LL", "Me", "Go")
 CLINICIANS = len(anatomy.CLINICIAN_LANDMARKS)

@@ -1,6 +1,7 @@
-"""Distances between curves, and intervals for any score."""
+"""Distances between curves, intervals for any score, and tables of them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,20 @@ from napari_dental.geometry import Array, distances_to_line, resample
 
 SAMPLES = 60
 RESAMPLINGS = 2000
+RADII_MM = (2.0, 2.5, 3.0, 4.0)
+MATCH_MM = 2.0
+# Each metric's title; {} stands for the unit of length.
+METRICS = {
+    "radial_error": "radial error, {}",
+    **{f"within_{radius:g}mm": f"within {radius:g} mm, %" for radius in RADII_MM},
+    "apex_error": "apex error, {}",
+    "asd": "ASD, {}",
+    "hd95": "HD95, {}",
+    "enveloped_area": "enveloped area, {}²",
+    "dice": "Dice",
+    "location_error": "location error",
+    "same_grade": "same grade, %",
+}
 
 
 def surface_distances(first: Array, second: Array) -> Array:
@@ -45,6 +60,22 @@ def balanced_accuracy(rows: Array) -> float:
     return float(np.mean([rows[rows[:, 0] == label, 1].mean() for label in np.unique(rows[:, 0])]))
 
 
+@dataclass(frozen=True)
+class Table:
+    """A titled table, printed as Markdown."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    def __str__(self) -> str:
+        cells = [[str(cell) for cell in row] for row in (self.header, *self.rows)]
+        widths = [max(len(cell) for cell in column) for column in zip(*cells, strict=True)]
+        cells.insert(1, ["-" * width for width in widths])
+        lines = [" | ".join(map(str.ljust, row, widths)) for row in cells]
+        return f"{self.title}\n\n" + "".join(f"| {line} |\n" for line in lines)
+
+
 class Estimate(NamedTuple):
     """A score with its 95 % interval; formats like a number."""
 
@@ -53,17 +84,32 @@ class Estimate(NamedTuple):
     high: float
 
     def __format__(self, spec: str) -> str:
+        if np.isnan(self.low):
+            return "none" if np.isnan(self.value) else f"{self.value:{spec}}"
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
 
 def bootstrap(
-    values: ArrayLike, groups: Sequence[str], score: Callable[[NDArray[Any]], Any] = np.nanmean
+    values: ArrayLike,
+    groups: Sequence[str],
+    score: Callable[[NDArray[Any]], Any] | None = None,
+    resamplings: int = RESAMPLINGS,
 ) -> Estimate:
-    """Score rows of ``values``, with an interval from resampling whole groups."""
-    table, names = np.asarray(values, float), np.asarray(groups)
+    """Score rows of ``values``, or take their mean, with an interval from resampling groups."""
+    table = np.asarray(values, float)
     if len(table) == 0:
         return Estimate(np.nan, np.nan, np.nan)
-    members = [np.flatnonzero(names == name) for name in np.unique(names)]
-    draws = np.random.default_rng(0).integers(len(members), size=(RESAMPLINGS, len(members)))
-    scores = [score(table[np.concatenate([members[i] for i in draw])]) for draw in draws]
-    return Estimate(float(score(table)), *np.nanpercentile(scores, [2.5, 97.5]).tolist())
+    names, owners = np.unique(np.asarray(groups), return_inverse=True)
+    draws = np.random.default_rng(0).integers(len(names), size=(resamplings, len(names)))
+    if score is None:
+        rows = table.reshape(len(table), -1)
+        sums, counts = (np.bincount(owners, np.nansum(v, 1)) for v in (rows, np.isfinite(rows)))
+        with np.errstate(invalid="ignore"):
+            value, scores = sums.sum() / counts.sum(), sums[draws].sum(1) / counts[draws].sum(1)
+    else:
+        members = [np.flatnonzero(owners == owner) for owner in range(len(names))]
+        value = score(table)
+        scores = np.array([score(table[np.concatenate([members[i] for i in d])]) for d in draws])
+    if len(names) < 2 or not np.isfinite(scores).any():
+        return Estimate(float(value), np.nan, np.nan)
+    return Estimate(float(value), *np.nanpercentile(scores, [2.5, 97.5]).tolist())

@@ -14,8 +14,8 @@ from napari_dental.cephalogram import anatomy
 from napari_dental.cephalogram.dataset import SPACING_MM, load_cases
 from napari_dental.cephalogram.tracing import Tracing
 from napari_dental.errors import WrongImageError
-from napari_dental.evaluation.metrics import bootstrap
-from napari_dental.evaluation.protocol import Table, unseen
+from napari_dental.evaluation.metrics import Table, bootstrap
+from napari_dental.evaluation.protocol import unseen
 from napari_dental.evaluation.tracing_scores import landmark_errors
 from napari_dental.geometry import Array, affine, centred, transform
 from napari_dental.methods import Method, run

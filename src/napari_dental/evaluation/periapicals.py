@@ -9,20 +9,20 @@ from tqdm import tqdm
 
 from napari_dental.errors import WrongImageError
 from napari_dental.evaluation.metrics import (
+    MATCH_MM,
+    Table,
     balanced_accuracy,
     bootstrap,
     match_points,
     surface_distances,
 )
-from napari_dental.evaluation.protocol import Table, unseen
+from napari_dental.evaluation.protocol import unseen
 from napari_dental.methods import Method, run
 from napari_dental.options import Options
 from napari_dental.radiograph.reading import read
 from napari_dental.root_canal.apical_curve import GRADES
 from napari_dental.root_canal.dataset import Case, LabelledRoot, load_cases
 from napari_dental.root_canal.grading import GradedRoot, Grading
-
-MATCH_MM = 2.0
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from typing import Any
 import jinja2
 import numpy as np
 from PIL import Image
-from skimage.exposure import rescale_intensity
 
 from napari_dental.cephalogram.analyses.definitions import Analyses, built_in_analyses
 from napari_dental.cephalogram.analyses.readings import MODEL_LABELLED_NOTE, readings
@@ -23,7 +22,8 @@ PICTURE_SIDE = 1400
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
+    """Return the pages' templates, in which every value is escaped."""
     loader = jinja2.PackageLoader(__package__)
     return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
 
@@ -35,7 +35,7 @@ def _render(template: str, result: Tracing | Grading, **values: Any) -> str:
         return " ".join(f"{x:.1f},{y:.1f}" for x, y in np.asarray(line) * result.to_square)
 
     return (
-        _templates()
+        templates()
         .get_template(template)
         .render(
             result=result,
@@ -51,9 +51,7 @@ def _render(template: str, result: Tracing | Grading, **values: Any) -> str:
 
 def _picture(image: Radiograph) -> str:
     """Encode the pixels alone, so that no metadata can travel with them."""
-    picture = Image.fromarray(
-        rescale_intensity(image.pixels.astype(np.float32), out_range=np.uint8)
-    )
+    picture = Image.fromarray(image.eight_bit())
     picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
     picture.save(buffer := io.BytesIO(), "JPEG", quality=88)
     return base64.b64encode(buffer.getvalue()).decode()

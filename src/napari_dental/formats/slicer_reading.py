@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +13,7 @@ from napari_dental.cephalogram.tracing import Tracing
 from napari_dental.errors import DentalError
 from napari_dental.formats.dental_json import read_json
 from napari_dental.formats.slicer import NO_SCALE, STEPS_NOTE, slicer_steps
-from napari_dental.geometry import resample, smooth_curve, within
+from napari_dental.geometry import Array, resample, smooth_curve, within
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.result import SAME_PX, Frozen, Point, as_point, first_problem
 from napari_dental.root_canal.apical_curve import APEX, LANDMARK_COUNT
@@ -52,12 +51,18 @@ def apply_markups(
     counts as placed by a person; what the file lacks stays as it was.
     """
     path = Path(path)
-    try:
-        markups = list(_in_pixels(_File.model_validate(read_json(path)), path, result))
-    except ValidationError as error:
-        raise DentalError(f"{path.name}: not Slicer markups: {first_problem(error)}") from error
-    curves = {name: [p for _, p in points if p] for curve, name, points in markups if curve}
-    lists = {name: dict(points) for curve, name, points in markups if not curve}
+    markups, size = read_markups(path, slicer_steps(result)), np.array(result.image.shape)
+    for _, name, points in markups:
+        for label, point in points:
+            if point and not within(point + MARGIN * size[::-1], tuple(size * (1 + 2 * MARGIN))):
+                raise DentalError(
+                    f"{path.name}: {label or name} lies far outside {result.image.name}; "
+                    "place markups on the exported NRRD"
+                )
+    curves = {
+        name: [p for _, p in points if p] for kind, name, points in markups if "Curve" in kind
+    }
+    lists = {name: dict(points) for kind, name, points in markups if "Curve" not in kind}
     edited, used = (
         _apply_to_tracing(result, lists, curves)
         if isinstance(result, Tracing)
@@ -71,14 +76,21 @@ def apply_markups(
     return edited
 
 
-def _in_pixels(
-    file: _File, path: Path, result: Tracing | Grading
-) -> Iterator[tuple[bool, str, Labelled]]:
-    """Yield whether each markup is a curve, its name, and its points on the image."""
+def read_markups(path: Path, steps: Array | None) -> list[tuple[str, str, Labelled]]:
+    """Return each markup's type, name and points in pixels.
+
+    ``steps`` is a pixel's width and height in Slicer, for markups that were not exported here.
+    """
+    try:
+        file = _File.model_validate(read_json(path))
+    except ValidationError as error:
+        raise DentalError(f"{path.name}: not Slicer markups: {first_problem(error)}") from error
     notes = " ".join(point.description for markup in file.markups for point in markup.points)
-    noted = re.search(rf"{STEPS_NOTE} (\d+\.\d+) (\d+\.\d+)", notes)
-    steps = np.array(noted.groups(), float) if noted else slicer_steps(result)
-    size = np.array(result.image.shape)
+    if noted := re.search(rf"{STEPS_NOTE} (\d+\.\d+) (\d+\.\d+)", notes):
+        steps = np.array(noted.groups(), float)
+    if steps is None:
+        raise DentalError(f"{path.name}: give the spacing that the image had in Slicer")
+    markups = []
     for index, markup in enumerate(file.markups):
         # Slicer saves each markup in a file of its own, and names only the file.
         name = markup.name or path.name.split(".")[0] + f" {index}" * bool(index)
@@ -89,13 +101,8 @@ def _in_pixels(
             else (p.label.strip(), None)
             for p in markup.points
         ]
-        for label, point in points:
-            if point and not within(point + MARGIN * size[::-1], tuple(size * (1 + 2 * MARGIN))):
-                raise DentalError(
-                    f"{path.name}: {label or name} lies far outside {result.image.name}; "
-                    "place markups on the exported NRRD"
-                )
-        yield "Curve" in markup.type, name.removesuffix(NO_SCALE).strip(), points
+        markups.append((markup.type, name.removesuffix(NO_SCALE).strip(), points))
+    return markups
 
 
 def _differs(before: Point, after: Point) -> bool:

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,18 @@ def inert(cell: Any) -> Any:
     return f"'{cell}" if risky else cell
 
 
+@contextmanager
+def csv_writer(path: Path) -> Iterator[Callable[[Iterable[Any]], Any]]:
+    """Yield a function that writes a row; the file appears once it is whole."""
+    # Excel reads UTF-8 only with the mark.
+    with (
+        atomically(path) as partial,
+        partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        yield lambda cells: writer.writerow(map(inert, cells))
+
+
 def write_table(
     path: Path, results: Callable[[], Iterable[Named]], analyses: Analyses | None = None
 ) -> None:
@@ -64,13 +77,8 @@ def write_table(
     columns = dict.fromkeys(COLUMNS)
     for _, result in results():
         columns |= dict.fromkeys(_study(result))
-    # Excel reads UTF-8 only with the mark.
-    with (
-        atomically(path) as partial,
-        partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(map(inert, columns))
+    with csv_writer(path) as write:
+        write(columns)
         for name, result in results():
             plain = {"age", "sex", "method", "status", "reader", "reviewed_at", "note"}
             common = result.model_dump(mode="json", include=plain) | _study(result)
@@ -81,4 +89,4 @@ def write_table(
             }
             for row in _rows(result, analyses):
                 cells = common | row
-                writer.writerow([inert(cells.get(column)) for column in columns])
+                write(map(cells.get, columns))

@@ -18,13 +18,12 @@ from tqdm import tqdm
 
 from napari_dental.learning.device import trains_in_bfloat16
 from napari_dental.learning.views import CPU
+from napari_dental.learning.weight_files import Record, read_record
 from napari_dental.learning.weights import (
     M,
     Model,
-    Record,
     channels_last,
     read_model,
-    read_record,
     save_model,
     write_tensors,
 )
@@ -48,6 +47,9 @@ class Run:
         A folder of weights to go on from, instead of ImageNet's.
     steps, rate
         Replace the model's own number of steps and peak learning rate.
+    report
+        Called after each step with the share done and the loss, in place of a progress bar.
+        If it raises, a checkpoint is written first.
     """
 
     out: Path
@@ -57,6 +59,7 @@ class Run:
     start: Path | None = None
     steps: int | None = None
     rate: float | None = None
+    report: Callable[[float, float], None] | None = None
 
     def save(self, model: Model, seconds: float, **details: Any) -> None:
         """Write a finished model with its history, including that of the weights it began from."""
@@ -107,7 +110,14 @@ def fit(
 
     saved_at = time.monotonic()
     recent: list[Tensor] = []
-    bar = tqdm(range(first, steps), kind.name, steps, initial=first, mininterval=2)
+    bar = tqdm(
+        range(first, steps),
+        kind.name,
+        steps,
+        initial=first,
+        mininterval=2,
+        disable=bool(run.report),
+    )
     for step in bar:
         rng = np.random.default_rng([int(seed, 16), step])
         torch.manual_seed(int(rng.integers(2**31)))
@@ -128,6 +138,14 @@ def fit(
         if (elapsed := time.monotonic() - saved_at) > CHECKPOINT_SECONDS:
             seconds, saved_at = seconds + elapsed, time.monotonic()
             _store(checkpoint, model, optimiser, step + 1, seconds)
+        if run.report:
+            try:
+                run.report((step + 1) / steps, value.item())
+            except BaseException:
+                _store(
+                    checkpoint, model, optimiser, step + 1, seconds + time.monotonic() - saved_at
+                )
+                raise
     run.save(model, seconds + time.monotonic() - saved_at, steps=steps, rate=rate)
     checkpoint.unlink(missing_ok=True)
 

@@ -1,12 +1,25 @@
 """Where weights are, and which they are. This needs no torch."""
 
+import json
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
 
 from napari_dental.errors import DentalError
 from napari_dental.radiograph.reading import file_sha256
 
 SHIPPED = Path(__file__).parent.parent / "weights"
+
+
+@dataclass
+class Record:
+    """The SHA-256 of every image that a model learned from, and its training runs."""
+
+    images: list[str] = field(default_factory=list)
+    runs: list[dict[str, Any]] = field(default_factory=list)
 
 
 def weights_file(model: str, folder: Path | None = None) -> Path:
@@ -19,6 +32,21 @@ def weights_file(model: str, folder: Path | None = None) -> Path:
     if not (SHIPPED / name).exists():
         raise DentalError(f"{name} is missing; install napari-dental again")
     return SHIPPED / name
+
+
+def read_record(model: str, folder: Path | None = None) -> Record:
+    """Read how a stored model was trained."""
+    path = weights_file(model, folder)
+    try:
+        with safe_open(path, "numpy") as file:
+            return Record(**json.loads(file.metadata()["record"]))
+    except (OSError, SafetensorError, KeyError, TypeError) as error:
+        raise DentalError(f"{path.name} is not a weights file: {error}") from error
+
+
+def training_images(models: tuple[str, ...], folder: Path | None = None) -> set[str]:
+    """Return the hashes of the images that any of the models learned from."""
+    return {sha256 for model in models for sha256 in read_record(model, folder).images}
 
 
 def fingerprints(models: tuple[str, ...], folder: Path | None = None) -> dict[str, str]:

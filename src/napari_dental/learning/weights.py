@@ -1,20 +1,20 @@
 """Trained models on disk: safetensors files that record how they were made."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar, cast
+from typing import ClassVar, TypeVar, cast
 
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from napari_dental.errors import DentalError
-from napari_dental.learning.weight_files import weights_file
+from napari_dental.learning.weight_files import Record, weights_file
 from napari_dental.storage import atomically
 
 
@@ -25,14 +25,6 @@ class Model(nn.Module):
 
 
 M = TypeVar("M", bound=Model)
-
-
-@dataclass
-class Record:
-    """The SHA-256 of every image that a model learned from, and its training runs."""
-
-    images: list[str] = field(default_factory=list)
-    runs: list[dict[str, Any]] = field(default_factory=list)
 
 
 def save_model(model: Model, record: Record, folder: Path) -> None:
@@ -51,16 +43,6 @@ def write_tensors(tensors: dict[str, torch.Tensor], metadata: dict[str, str], st
     stem.parent.mkdir(parents=True, exist_ok=True)
     with atomically(stem.with_suffix(".safetensors")) as partial:
         save_file(tensors, partial, metadata)
-
-
-def read_record(model: str, folder: Path | None = None) -> Record:
-    """Read how a stored model was trained."""
-    path = weights_file(model, folder)
-    try:
-        with safe_open(path, "pt") as file:
-            return Record(**json.loads(file.metadata()["record"]))
-    except (OSError, SafetensorError, KeyError, TypeError) as error:
-        raise DentalError(f"{path.name} is not a weights file: {error}") from error
 
 
 def read_model(kind: type[M], folder: Path | None = None) -> M:

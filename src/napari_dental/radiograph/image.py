@@ -63,6 +63,12 @@ class Radiograph:
         """``(rows, columns)``."""
         return self.pixels.shape[0], self.pixels.shape[1]
 
+    def eight_bit(self) -> NDArray[np.uint8]:
+        """Return the pixels alone, stretched from darkest to brightest over 0 to 255."""
+        grey = self.pixels.astype(np.float32)
+        grey -= grey.min()
+        return np.rint(grey * (255 / (grey.max() or 1))).astype(np.uint8)
+
     def with_scale(self, scale: Scale) -> Self:
         """Return the same pixels with another scale."""
         return replace(self, scale=scale, aspect=scale.spacing_mm[0] / scale.spacing_mm[1])

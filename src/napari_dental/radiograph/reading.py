@@ -45,6 +45,21 @@ def read(
     return image if spacing is None else image.with_spacing(spacing)
 
 
+def read_mask(path: Path) -> NDArray[Any]:
+    """Read an image of labels: its values, its palette's indices, or its colours as 0xRRGGBB."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as picture:
+            check_size(picture.height, picture.width)
+            ImageOps.exif_transpose(picture, in_place=True)
+            if len(picture.getbands()) == 1:
+                return np.array(picture).astype(np.int32)
+            colours = np.array(picture.convert("RGB")).astype(np.int32)
+    except Exception as error:  # decoders raise all sorts on damaged files
+        raise DentalError(f"{path.name}: {_cause(error)}") from error
+    grey = (colours == colours[..., :1]).all()
+    return colours[..., 0] if grey else colours @ np.array([1 << 16, 1 << 8, 1], np.int32)
+
+
 def file_sha256(path: Path) -> str:
     """Return the hash by which results and weights name an image file."""
     with path.open("rb") as file:
@@ -136,7 +151,7 @@ def _cause(error: Exception) -> str:
     match error:
         case DentalError():
             return str(error)
-        case tifffile.TiffFileError():
+        case tifffile.TiffFileError() | UnidentifiedImageError():
             return "not a readable PNG, JPEG, BMP, TIFF or DICOM image"
         case Image.DecompressionBombError():
             return "the image is past the limit of 100 megapixels"

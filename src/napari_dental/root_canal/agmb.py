@@ -72,6 +72,7 @@ class GroupAttention(nn.Module):
         super().__init__()
         self.window = window
         self.project = nn.Conv2d(channels, 3 * channels, 1, bias=False)
+        self.weigh = nn.Softmax(-1)  # a module, so that a hook can read the attention
         depth = channels // HEADS
         self.row_codes = nn.Parameter(torch.randn(2 * window - 1, depth) * depth**-0.5)
         self.column_codes = nn.Parameter(torch.randn(2 * window - 1, depth) * depth**-0.5)
@@ -92,7 +93,7 @@ class GroupAttention(nn.Module):
         by_column = torch.einsum("...yxd,xkd->...yxk", query, self.column_codes[offsets])
         position = (by_row[..., None] + by_column[..., None, :]).flatten(-2).flatten(-3, -2)
         logits = query.flatten(-3, -2) @ key.flatten(-3, -2).transpose(-1, -2) + position
-        attended = (logits.softmax(-1) @ value.flatten(-3, -2)).unflatten(-2, (side, side))
+        attended = (self.weigh(logits) @ value.flatten(-3, -2)).unflatten(-2, (side, side))
         merged = attended.permute(0, 1, 4, 2, 5, 3, 6).reshape(batch, rows, columns, -1)
         return merged.permute(0, 3, 1, 2)
 

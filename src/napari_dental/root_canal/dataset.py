@@ -14,7 +14,10 @@ AXIS_REACH_MM = 5.0
 
 @dataclass(frozen=True, eq=False)
 class LabelledRoot:
-    """A canal, filled unless ``grade`` is None, as a smooth path from the crown to its end."""
+    """A canal, filled unless ``grade`` is None, as a smooth path from the crown to its end.
+
+    Unless the path is ``traced``, only its end is known, and no virtual filling is drawn on it.
+    """
 
     path: Array
     direction: Array
@@ -22,6 +25,7 @@ class LabelledRoot:
     grade: str | None = None
     tip_visible: bool = True
     agreed: bool = False
+    traced: bool = True
 
     @property
     def tip(self) -> Array:

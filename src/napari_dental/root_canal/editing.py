@@ -23,7 +23,7 @@ REACH, APEX_REACH = 2.5, 12.0
 
 
 def _outline(root: GradedRoot) -> Outline:
-    seen = root.grade != "unknown" or APEX in root.placed
+    seen = (root.model_grade or root.grade) != "unknown" or APEX in root.placed
     tip, landmarks, direction = map(np.array, (root.tip, root.landmarks, root.direction))
     return Outline(tip, landmarks, direction, seen, tuple(root.placed))
 
@@ -48,8 +48,15 @@ class RootEditor:
 
     def _regrade(self, grading: Grading, index: int, outline: Outline) -> Grading:
         roots = list(grading.roots)
-        roots[index : index + 1] = [self.grader(grading).grade(outline)]
+        roots[index : index + 1] = [self._grade(grading, outline, *roots[index : index + 1])]
         return grading.with_roots(roots)
+
+    def _grade(
+        self, grading: Grading, outline: Outline, old: GradedRoot | None = None
+    ) -> GradedRoot:
+        """Grade an outline; a grade that a person gave the root stands."""
+        new = self.grader(grading).grade(outline)
+        return grading.overruled(new, old.grade, old.graded_by) if old and old.graded_by else new
 
     def move_tip(self, grading: Grading, index: int, point: Sequence[float]) -> Grading:
         """Place a filling's tip."""
@@ -91,5 +98,5 @@ class RootEditor:
 
     def rescale(self, grading: Grading, scale: Scale) -> Grading:
         """Apply a scale; the crops change size with it, so every root is graded again."""
-        grader = self.grader(grading.with_scale(scale))
-        return grader.grading.replace(roots=[grader.grade(_outline(r)) for r in grading.roots])
+        scaled = grading.with_scale(scale)
+        return scaled.replace(roots=[self._grade(scaled, _outline(r), r) for r in grading.roots])

@@ -52,20 +52,25 @@ class Grader:
     grading: Grading
     weights: Path | None = None
 
-    def _frame(self, origin: Array, direction: Array) -> Array:
+    def frame(self, origin: Array, direction: Array) -> Array:
         """Map millimetres about an upright root to the image's pixels."""
         square = self.grading.to_square
         upright = upright_frame(origin * square, direction * square)
         return affine(scale=1 / square) @ upright @ affine(scale=1 / self.grading.crop_px_mm)
 
-    def outline(self, tip: Array, direction: Array) -> Outline:
-        """Place the landmarks and the exact tip, from a rough tip and direction."""
+    def heatmaps(self, tip: Array, direction: Array) -> tuple[Array, torch.Tensor, torch.Tensor]:
+        """Return the matrix of the upright view round a rough tip, the view, and its logits."""
         network = load_model(LandmarkNetwork, self.pyramid.device, self.weights)
-        matrix = self._frame(tip, direction) @ network.TO_ROOT
+        matrix = self.frame(tip, direction) @ network.TO_ROOT
         view = self.pyramid.view(matrix, network.SHAPE)
         plain, mirrored = network(torch.stack([view, view.flip(2)]))
         mirrored = torch.cat([mirrored[:-1].flip(0), mirrored[-1:]]).flip(2)
-        points, _, masses = split_moments(moments((plain + mirrored)[None] / 2, reach_px=14)[0])
+        return matrix, view, (plain + mirrored) / 2
+
+    def outline(self, tip: Array, direction: Array) -> Outline:
+        """Place the landmarks and the exact tip, from a rough tip and direction."""
+        matrix, _, logits = self.heatmaps(tip, direction)
+        points, _, masses = split_moments(moments(logits[None], reach_px=14)[0])
         points, square = transform(matrix, points), self.grading.to_square
         axis = root_axis(points[:-1] * square, unit(direction * square)) / square
         return Outline(points[-1], points[:-1], axis, bool(masses[APEX] > MIN_APEX_MASS))
@@ -73,7 +78,7 @@ class Grader:
     def crop(self, root: Root | Outline, curve: Array) -> tuple[torch.Tensor, Array]:
         """Return the upright view that the classifier reads, and its overlay."""
         tip, apex = np.array(root.tip), np.array(root.landmarks[APEX])
-        matrix = self._frame((tip + apex) / 2, np.array(root.direction)) @ classifier.TO_ROOT
+        matrix = self.frame((tip + apex) / 2, np.array(root.direction)) @ classifier.TO_ROOT
         back = np.linalg.inv(matrix)
         marks = classifier.overlay(transform(back, curve), transform(back, tip))
         return self.pyramid.view(matrix, classifier.SHAPE), marks
@@ -84,7 +89,7 @@ class Grader:
         tip, landmarks = outline.tip * square, outline.landmarks * square
         axis = unit(outline.direction * square)
         curve = fit_curve(landmarks, axis, self.grading.degree) / square
-        if kind := CLASSIFIERS.get(self.grading.method):
+        if kind := CLASSIFIERS.get(self.grading.classifier or ""):
             view, marks = self.crop(outline, curve)
             overlay = torch.from_numpy(marks).to(view)
             logits = load_model(kind, view.device, self.weights)(view[None], overlay[None])

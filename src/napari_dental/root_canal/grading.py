@@ -41,6 +41,8 @@ class Root(Frozen):
         What a person placed: ``"tip"``, and landmarks by their position in the list.
     reason
         Why the grade is ``unknown``.
+    graded_by, model_grade
+        Who set the grade, if a person did, and what the model says.
     """
 
     tip: Point
@@ -52,6 +54,8 @@ class Root(Frozen):
     probabilities: Annotated[dict[Grade, float], Field(min_length=3)]
     placed: list[int | Literal["tip"]] = Field(default_factory=list)
     reason: str | None = None
+    graded_by: str | None = None
+    model_grade: Grade | Literal["unknown"] | None = None
 
 
 class Verdict(Frozen):
@@ -73,6 +77,8 @@ class GradedRoot(Verdict, Root):
     def grade_in_words(self) -> str:
         """Name the grade, with its rival or the reason that there is none."""
         words = GRADE_WORDS[self.grade]
+        if self.graded_by:
+            return f"{words}, says {self.graded_by} (model: {self.model_grade})"
         if self.borderline:
             return f"Borderline: {words.lower()} or {GRADE_WORDS[self.borderline].lower()}"
         return f"{words}: {self.reason}" if self.reason else words
@@ -88,11 +94,15 @@ class GradedRoot(Verdict, Root):
 
 
 class Grading(Result):
-    """The filled roots of one radiograph, graded by the length of the filling alone."""
+    """The filled roots of one radiograph, graded by the length of the filling alone.
+
+    Without a ``classifier``, edited roots are graded by their distance.
+    """
 
     SIZE_TOLERANCE = 2.5
 
     kind: Literal["periapical"] = "periapical"
+    classifier: Literal["agmb", "image-only"] | None = None
     degree: int = Field(2, ge=2, le=5)
     roots: list[GradedRoot]
 
@@ -133,6 +143,14 @@ class Grading(Result):
             estimated=millimetres is None,
         )
 
+    def overruled(self, root: Root, grade: str | None, reader: str | None) -> GradedRoot:
+        """Return a root with a person's grade, or for None with the model's again."""
+        model = root.model_grade or root.grade
+        if grade is None:
+            return self.judge(root.replace(grade=model, graded_by=None, model_grade=None))
+        person = reader or "a person"
+        return self.judge(root.replace(grade=grade, graded_by=person, model_grade=model))
+
     def with_roots(self, roots: list[GradedRoot]) -> Self:
         """Return the grading with the roots that a person's edit left."""
         warnings = [warning for warning in self.warnings if warning != NO_ROOTS]
@@ -144,7 +162,7 @@ class Grading(Result):
         return scaled.replace(roots=[scaled.judge(root) for root in self.roots])
 
     def _second_opinion(self, root: Root) -> Grade | None:
-        if root.grade == "unknown":
+        if root.grade == "unknown" or root.graded_by:
             return None
         if self.spacing_mm:
             points = np.array([root.tip, *root.landmarks]) * self.spacing_mm[::-1]

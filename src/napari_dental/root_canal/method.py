@@ -9,7 +9,7 @@ from napari_dental.options import Options
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.root_canal.apical_curve import check_degree
 from napari_dental.root_canal.finder import Finder, survey
-from napari_dental.root_canal.grader import Grader, Outline
+from napari_dental.root_canal.grader import CLASSIFIERS, Grader, Outline
 from napari_dental.root_canal.grading import NO_ROOTS, Grading
 
 SAME_TIP_MM = 0.7
@@ -23,7 +23,8 @@ def _grade(image: Radiograph, options: Options, method: str) -> Grading:
     options.progress(0.2, "Finding the fillings")
     pyramid = Pyramid(image.pixels, device)
     seen = survey(finder, pyramid, image.aspect)
-    grading = Grading.of(image, seen.px_mm, method=method, degree=options.degree, roots=[])
+    settings = {"degree": options.degree, "classifier": method if method in CLASSIFIERS else None}
+    grading = Grading.of(image, seen.px_mm, method=method, roots=[], **settings)
     grader, tips = Grader(pyramid, grading, options.weights), seen.tips()
     outlines: list[Outline] = []
     for index, tip in enumerate(tips):

@@ -52,7 +52,7 @@ class Example:
 def _examples(cases: list[Case]) -> list[Example]:
     return [
         Example(pyramid, case.mm_per_px, root)
-        for case in tqdm(cases, "decoding")
+        for case in tqdm(cases, "decoding", disable=None, leave=False)
         for pyramid in [Pyramid(read(case.path).pixels)]
         for root in case.roots + case.untreated
         if root.tip_visible
@@ -175,7 +175,7 @@ def train_landmarks(cases: list[Case], run: Run) -> None:
         example = examples[rng.choice(len(examples), p=chances / chances.sum())]
         root, mirror, origin = example.root, rng.random() < 0.5, example.root.tip
         outline = np.zeros((LANDMARK_COUNT, 2)) if root.landmarks is None else root.landmarks
-        editable = root.landmarks is not None and root.grade != "over"
+        editable = root.traced and root.landmarks is not None and root.grade != "over"
         virtual = root.grade is None or (editable and rng.random() < 0.4)
         if virtual:
             shortfall = _random_shortfall(GRADES[rng.integers(3)], rng)
@@ -210,10 +210,10 @@ def _train_classifier(kind: type[classifier.Classifier], cases: list[Case], run:
     """Train on balanced grades, with the overlay as inexact as the landmark network's."""
     examples = [e for e in _examples(cases) if e.root.landmarks is not None]
     real = {grade: [e for e in examples if e.root.grade == grade] for grade in GRADES}
-    editable = real["correct"] + real["under"]
+    editable = [e for e in real["correct"] + real["under"] if e.root.traced]
 
     def sample(label: int, rng: Generator) -> tuple[Tensor, Array, int]:
-        virtual = rng.random() < 0.5
+        virtual = rng.random() < 0.5 and bool(editable)
         pool = editable if virtual else real[GRADES[label]]
         example = pool[rng.integers(len(pool))]
         root, shortfall = example.root, _random_shortfall(GRADES[label], rng)

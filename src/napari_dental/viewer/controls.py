@@ -1,10 +1,14 @@
 """Small pieces that give every widget the same look."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
+from magicgui.types import FileDialogMode
+from magicgui.widgets import FileEdit
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
     QAbstractItemView,
+    QGroupBox,
     QHBoxLayout,
     QHeaderView,
     QLabel,
@@ -26,10 +30,13 @@ def note(text: str = "") -> QLabel:
     return label
 
 
-def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButton:
-    """Return a button that calls ``action`` without arguments."""
+def button(
+    text: str, action: Callable[[], object], tip: str = "", main: bool = False
+) -> QPushButton:
+    """Return a button that calls ``action`` without arguments; a ``main`` one stands out."""
     made = QPushButton(text)
     made.setToolTip(tip)
+    made.setStyleSheet("font-weight: bold; padding: 7px" if main else "")
     made.clicked.connect(lambda: action())
     return made
 
@@ -51,6 +58,13 @@ def folded(title: str, content: QWidget) -> QCollapsible:
     section.layout().setContentsMargins(0, 0, 0, 0)
     section.addWidget(content)
     return section
+
+
+def group(title: str, *widgets: QWidget) -> QGroupBox:
+    """Return a titled frame round some widgets."""
+    frame = QGroupBox(title)
+    QVBoxLayout(frame).addWidget(column(*widgets))
+    return frame
 
 
 def _box(
@@ -75,10 +89,26 @@ def column(*widgets: QWidget, grow: int | None = None) -> QWidget:
     return _box(QVBoxLayout(), widgets, grow)
 
 
+class PathField(FileEdit):
+    """A folder, or with a ``pattern`` a file, that may be left empty."""
+
+    def __init__(self, label: str, hint: str = "", pattern: str | None = None) -> None:
+        mode = FileDialogMode.EXISTING_FILE if pattern else FileDialogMode.EXISTING_DIRECTORY
+        super().__init__(mode=mode, filter=pattern, label=label)
+        self.choose_btn.text = "Choose…"
+        self.line_edit.native.setPlaceholderText(hint)
+
+    @property
+    def path(self) -> Path | None:
+        """What is chosen or typed."""
+        text = self.line_edit.value.strip()
+        return Path(text).expanduser() if text else None
+
+
 class TextTable(QTableWidget):
     """A read-only table whose rows are selected whole."""
 
-    def __init__(self, header: Sequence[str], stretch: int = 0) -> None:
+    def __init__(self, header: Sequence[str], stretch: int | None = 0) -> None:
         super().__init__(0, len(header))
         self.setHorizontalHeaderLabels(header)
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
@@ -91,7 +121,8 @@ class TextTable(QTableWidget):
         self.verticalHeader().setMinimumSectionSize(1)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.horizontalHeader().setSectionResizeMode(stretch, QHeaderView.ResizeMode.Stretch)
+        if stretch is not None:
+            self.horizontalHeader().setSectionResizeMode(stretch, QHeaderView.ResizeMode.Stretch)
 
     def fill(self, rows: Sequence[Sequence[str]]) -> None:
         """Show new text, keeping the selection."""

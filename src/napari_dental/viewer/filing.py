@@ -83,7 +83,7 @@ class Filing:
             return
 
         def done(edited: Tracing | Grading) -> None:
-            if panel.result is not result:
+            if result is None or panel.result is not result:
                 raise DentalError(f"The result changed meanwhile; open {path.name} again.")
             if edited is result:
                 panel.tell(f"{path.name} holds no change.")

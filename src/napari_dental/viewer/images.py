@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image
+from napari.layers import Image, Layer
 
 from napari_dental.errors import DentalError
 from napari_dental.radiograph.image import Radiograph
@@ -41,18 +41,22 @@ def layer_data(image: Radiograph) -> LayerData:
     return image.pixels, settings | calibration(image.scale, image.aspect), "image"
 
 
-def slice_in_view(viewer: ViewerModel, layer: Image) -> tuple[int, ...]:
+def slice_in_view(viewer: ViewerModel, layer: Layer) -> tuple[int, ...]:
     """Return the index of the plane that a stack shows; empty for a 2D image."""
     last_two = (viewer.dims.ndim - 2, viewer.dims.ndim - 1)
     if layer.ndim > 2 and sorted(viewer.dims.displayed) != list(last_two):
         raise DentalError(f"{layer.name}: view the stack in 2D, along its last two axes")
     position = np.rint(layer.world_to_data(viewer.dims.point)).astype(int)
-    sizes = layer.level_shapes[0]
-    return tuple(int(np.clip(position[axis], 0, sizes[axis] - 1)) for axis in range(layer.ndim - 2))
+    if sizes := [
+        *getattr(layer, "level_shapes", [])
+    ]:  # points and shapes have no extent to keep to
+        position = position.clip(0, np.array(sizes[0]) - 1)
+    return tuple(position[:-2].tolist())
 
 
-def radiograph_of(layer: Image, plane: tuple[int, ...] = ()) -> Radiograph:
+def radiograph_in_view(viewer: ViewerModel, layer: Image) -> Radiograph:
     """Return a layer's radiograph. A layer's scale counts only if its units are lengths."""
+    plane = slice_in_view(viewer, layer)
     image = layer.metadata.get(RADIOGRAPH)
     if image is None or image.pixels is not layer.data:
         data = layer.data[0] if layer.multiscale else layer.data

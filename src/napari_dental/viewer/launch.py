@@ -12,7 +12,7 @@ from napari_dental.viewer.opening import WIDGETS, add_layer, raise_widget, read_
 
 def dock(viewer: napari.Viewer, first: str = "cephalogram") -> None:
     """Dock the widgets as tabs, with the one for a kind of radiograph in front."""
-    for name in (*WIDGETS.values(), "Batch"):
+    for name in (*WIDGETS.values(), "Batch", "Compare", "Teach", "Train"):
         viewer.window.add_plugin_dock_widget("napari-dental", name, tabify=True)
     raise_widget(viewer, first)
 

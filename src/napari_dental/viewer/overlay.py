@@ -1,6 +1,6 @@
 """The layers that show a result. This is where ``[x, y]`` and napari's (row, column) meet."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from napari_dental.geometry import Array
 from napari_dental.result import SAME_PX
 
 L = TypeVar("L", bound=Layer)
+CLICK_SLOP_PX = 4
 
 
 def swap(points: ArrayLike) -> Array:
@@ -100,13 +101,13 @@ class Overlay:
                     if not np.array_equal(getattr(layer, name), value) or name == "affine":
                         setattr(layer, name, value)
 
-    def lines(self, name: str, lines: Sequence[Array], colours: Any, width: float) -> None:
+    def lines(self, name: str, lines: Sequence[Array], colours: Any, width: float | None) -> None:
         """Show polylines as vectors, which redraw fast enough to follow a drag."""
         layer = self.layer(name, Vectors, vector_style="line", opacity=1.0)
         pieces = [np.stack([swap(line[:-1]), swap(np.diff(line, axis=0))], 1) for line in lines]
         with self.drawing():
             layer.data = np.concatenate([np.zeros((0, 2, 2)), *pieces])
-            if layer.edge_width != width:
+            if width and layer.edge_width != width:
                 layer.edge_width = width
             if pieces:
                 each = np.array([colours] * len(pieces) if isinstance(colours, str) else colours)
@@ -162,11 +163,25 @@ class Overlay:
                 self.viewer.layers.remove(layer)
 
 
-def label_style() -> dict[str, Any]:
+def on_click(action: Callable[[tuple[float, ...]], None]) -> Callable[..., Generator[None]]:
+    """Return a viewer's drag callback that passes on a click's position, and ignores a pan."""
+
+    def callback(_viewer: ViewerModel, event: Any) -> Generator[None]:
+        position, pressed = event.position, event.pos
+        yield
+        while event.type == "mouse_move":
+            yield
+        if max(abs(event.pos - pressed)) <= CLICK_SLOP_PX:
+            action(position)
+
+    return callback
+
+
+def label_style(size: int = 9, colour: str = "#00b4ff") -> dict[str, Any]:
     """Return the text settings of a points layer, in a colour that shows on bone and on air."""
     return {
         "features": {"name": np.array([], object), "label": np.array([], object)},
-        "text": {"string": "{label}", "size": 9, "color": "#00b4ff", "anchor": "center"},
+        "text": {"string": "{label}", "size": size, "color": colour, "anchor": "center"},
     }
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, cast
 
-from magicgui.widgets import ComboBox, Container, Widget
+from magicgui.widgets import Container, Widget
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
 from numpy.typing import ArrayLike
@@ -27,6 +27,7 @@ from napari_dental.viewer.document import SHOWN, Document, R, document_of, open_
 from napari_dental.viewer.filing import Filing
 from napari_dental.viewer.image_choice import ImageChoice
 from napari_dental.viewer.jobs import JobBar, Progress
+from napari_dental.viewer.method_choice import device_choice, method_choice
 from napari_dental.viewer.overlay import Overlay
 from napari_dental.viewer.recovery import RecoveryBar
 from napari_dental.viewer.scale_row import ScaleRow
@@ -51,8 +52,7 @@ class Panel(QWidget, Generic[R]):
 
         self.images = ImageChoice(self.viewer)
         self.scale = ScaleRow(self.viewer, lambda: self.layer)
-        self.run_button = button(self.VERB, self.run)
-        self.run_button.setStyleSheet("font-weight: bold; padding: 7px")
+        self.run_button = button(self.VERB, self.run, main=True)
         self.jobs = JobBar()
         self.message = note()
         self.recovery = RecoveryBar()
@@ -66,11 +66,8 @@ class Panel(QWidget, Generic[R]):
             "Save…", self.files.ask_save, "As a result, table, report, drawing or for Slicer"
         )
         self.body = body
-        methods = methods_for(self.KIND)
-        self.method = ComboBox(name="method", choices=list(methods))
-        self.method.tooltip = "\n".join(f"{m.name}: {m.description}" for m in methods.values())
-        device = ComboBox(name="device", choices=["auto", "cpu", "cuda", "mps"])
-        self.settings = Container(widgets=[self.method, device, *settings])
+        self.method = method_choice(lambda: self.KIND)
+        self.settings = Container(widgets=[self.method, device_choice(), *settings])
 
         opener = button("Open…", self.files.ask_open, "A radiograph, a result or Slicer markups")
         parts = [
@@ -170,7 +167,7 @@ class Panel(QWidget, Generic[R]):
         )
         if (layer := self.layer) is not None:
             with self.reporting():
-                image = images.radiograph_of(layer, images.slice_in_view(self.viewer, layer))
+                image = images.radiograph_in_view(self.viewer, layer)
                 self.document = document_of(layer, image, self.KIND)
                 self.document.changed.connect(self._refresh_controls)
         self.overlay.clear()
@@ -220,7 +217,9 @@ class Panel(QWidget, Generic[R]):
         def work(progress: Progress) -> tuple[R | None, Any]:
             options = Options(**settings, progress=progress)
             new = cast(R, run(find_method(self.KIND, method), image, options)) if method else None
-            return new, self.prepare(image, options)
+            maker = methods_for(self.KIND).get(method or (old.method if old else ""))
+            weights = maker.weights if maker else None
+            return new, self.prepare(image, replace(options, weights=weights))
 
         def done(outcome: tuple[R | None, Any]) -> None:
             new, document.tools = outcome

@@ -1,7 +1,6 @@
 """The controls that set the pixel size: typed, or by two clicks on a known length."""
 
-from collections.abc import Callable, Generator
-from typing import Any
+from collections.abc import Callable
 
 from napari.components import ViewerModel
 from napari.layers import Image
@@ -11,8 +10,7 @@ from qtpy.QtWidgets import QInputDialog, QLabel, QLineEdit, QVBoxLayout, QWidget
 from napari_dental.errors import DentalError
 from napari_dental.radiograph.scale import Scale, parse_millimetres, scale_from_ruler
 from napari_dental.viewer.controls import button, note, row
-
-CLICK_SLOP_PX = 4
+from napari_dental.viewer.overlay import on_click
 
 
 class ScaleRow(QWidget):
@@ -26,6 +24,7 @@ class ScaleRow(QWidget):
         self._viewer, self._layer = viewer, layer
         self._clicks: list[tuple[float, float]] = []
         self._aspect = 1.0
+        self._on_press = on_click(self._on_click)
         self.typed = QLineEdit(placeholderText="mm per pixel")
         self.typed.editingFinished.connect(self._on_typed)
         self.ruler = button("Ruler…", self._toggle_ruler, "Click two marks a known length apart")
@@ -64,13 +63,8 @@ class ScaleRow(QWidget):
             self._viewer.mouse_drag_callbacks.append(self._on_press)
             self.told.emit("Click the first of two marks a known length apart.")
 
-    def _on_press(self, _viewer: ViewerModel, event: Any) -> Generator[None, None, None]:
-        position, pressed = event.position, event.pos
-        yield
-        while event.type == "mouse_move":
-            yield
-        layer = self._layer()
-        if layer is not None and max(abs(event.pos - pressed)) <= CLICK_SLOP_PX:
+    def _on_click(self, position: tuple[float, ...]) -> None:
+        if (layer := self._layer()) is not None:
             y, x = layer.world_to_data(position)[-2:]
             self._clicks.append((float(x), float(y)))
             self.told.emit("Now click the second mark.")

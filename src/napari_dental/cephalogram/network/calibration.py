@@ -17,7 +17,8 @@ from napari_dental.cephalogram.tracing import REGION_95
 from napari_dental.errors import DentalError
 from napari_dental.geometry import Array, transform
 from napari_dental.learning.loop import Run
-from napari_dental.learning.weights import Model, read_record
+from napari_dental.learning.weight_files import read_record
+from napari_dental.learning.weights import Model
 from napari_dental.options import Options
 from napari_dental.radiograph.reading import read
 

@@ -29,7 +29,7 @@ class Estimate:
     """A shape in the head's frame, with two signs of doubt per point.
 
     ``spreads`` are the heatmaps' joint covariances, and ``disputes`` how far the patches
-    moved each point from where the head network put it.
+    moved each point from where the head network put it. ``inverted`` says that bone is dark.
     """
 
     frame: Array
@@ -37,6 +37,7 @@ class Estimate:
     template: Array
     spreads: Array
     disputes: Array
+    inverted: bool
 
 
 def _precisions(seen: stages.Sighting) -> Array:
@@ -75,4 +76,4 @@ def estimate(image: Radiograph, options: Options) -> Estimate:
     spreads = np.linalg.inv(precisions)
     disputes = (spreads @ pulls)[..., 0]
     shape = shapes.complete(whole.points + disputes, SIGHTING_NOISE * spreads)
-    return Estimate(frame, shape, template, spreads, disputes)
+    return Estimate(frame, shape, template, spreads, disputes, pyramid.black > pyramid.white)

@@ -22,7 +22,10 @@ LANDMARK_WEIGHT = 6.0
 
 
 def _decode(cases: list[Case], finest: int) -> list[Pyramid]:
-    return [Pyramid(read(case.path).pixels, finest=finest) for case in tqdm(cases, "decoding")]
+    return [
+        Pyramid(case.prepared() if case.prepared else read(case.path).pixels, finest=finest)
+        for case in tqdm(cases, "decoding", disable=None, leave=False)
+    ]
 
 
 def _trust(case: Case) -> Array:

@@ -1,5 +1,6 @@
 """Find the structures' boxes, and fill them with sketched or mean contours."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -107,19 +108,26 @@ def finish(image: Radiograph, method: str, frame: Array, shape: Array, template:
     return assemble(image, method, Head(frame, apply_rules(shape, template), template))
 
 
+def sketches(
+    detector: Detector, sketcher: Sketcher, pyramid: Pyramid, found: Detection
+) -> Iterator[Array]:
+    """Yield the shape after each pass, which looks where the one before put each contour."""
+    shape, middles = detector.mean.copy(), found.centres.copy()
+    for _ in range(SKETCH_PASSES):
+        for part, rows in enumerate(anatomy.STRUCTURE_ROWS.values(), start=1):
+            centres = middles[part] + SKETCH_OFFSETS_MM
+            patches = detector.patches(pyramid, found.frame, part, centres)
+            shape[rows] = (centres[:, None] + sketcher[part - 1].sketch(patches)).mean(0)
+            middles[part] = bounds_centre(shape[rows])
+        yield shape.copy()
+
+
 def trace(image: Radiograph, options: Options) -> Tracing:
     """Run the paper's method."""
     sketcher = load_model(Sketcher, choose_device(options.device), options.weights)
     detector, pyramid, found = detect(image, options, sketcher)
     options.progress(0.9, "Sketching the contours")
-    shape = detector.mean.copy()
-    for part, rows in enumerate(anatomy.STRUCTURE_ROWS.values(), start=1):
-        centre = found.centres[part]
-        for _ in range(SKETCH_PASSES):
-            centres = centre + SKETCH_OFFSETS_MM
-            patches = detector.patches(pyramid, found.frame, part, centres)
-            shape[rows] = (centres[:, None] + sketcher[part - 1].sketch(patches)).mean(0)
-            centre = bounds_centre(shape[rows])
+    *_, shape = sketches(detector, sketcher, pyramid, found)
     return finish(image, "pictorial-dbm", found.frame, shape, detector.mean)
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from magicgui.types import FileDialogMode
-from magicgui.widgets import CheckBox, ComboBox, Container, FileEdit, LineEdit
+from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit
 from napari.viewer import Viewer
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QFileDialog, QPlainTextEdit, QSizePolicy, QVBoxLayout, QWidget
@@ -15,22 +14,17 @@ from napari_dental.batch.running import Batch
 from napari_dental.batch.sheet import read_sheet
 from napari_dental.batch.summary import Listener, Summary
 from napari_dental.formats import EXPORT_SUFFIXES
-from napari_dental.methods import find_method, methods_for
+from napari_dental.methods import find_method
 from napari_dental.options import Options
 from napari_dental.radiograph.scale import parse_millimetres
 from napari_dental.viewer.batch.review_bar import ReviewBar
-from napari_dental.viewer.controls import button, column, folded, row
+from napari_dental.viewer.controls import PathField, button, column, folded, row
 from napari_dental.viewer.jobs import JobBar, Progress
+from napari_dental.viewer.method_choice import device_choice, method_choice
 
 KINDS = [("Trace cephalograms", "cephalogram"), ("Grade root canals", "periapical")]
 EXPORT_NAMES = {"csv": "table", "report": "reports", "svg": "SVG", "slicer": "Slicer"}
 LOG_LINES = 5000
-FOLDER = FileDialogMode.EXISTING_DIRECTORY
-
-
-def _path(field: FileEdit) -> Path | None:
-    text = field.line_edit.value.strip()
-    return Path(text).expanduser() if text else None
 
 
 class BatchPanel(QWidget):
@@ -42,25 +36,23 @@ class BatchPanel(QWidget):
         super().__init__()
         self.viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
         self.kind = ComboBox(label="Job", choices=KINDS)
-        self.images = FileEdit(label="Images", mode=FOLDER, tooltip="A folder, with its subfolders")
-        self.results = FileEdit(label="Results", mode=FOLDER)
-        self.sheet = FileEdit(label="Study sheet", filter="*.csv", tooltip="Optional")
+        self.images = PathField("Images", "A folder, with its subfolders")
+        self.results = PathField("Results", "A folder")
+        self.sheet = PathField("Study sheet", "Optional", "*.csv")
         self.spacing = LineEdit(label="mm per pixel", tooltip="For files that state none")
         self.exports = {form: CheckBox(text=EXPORT_NAMES[form]) for form in EXPORT_SUFFIXES}
         self.exports["csv"].value = True
         self.anonymise = CheckBox(text="Case codes instead of file names")
-        self.method = ComboBox(label="method", choices=lambda _: list(methods_for(self.kind.value)))
-        self.device = ComboBox(label="device", choices=["auto", "cpu", "cuda", "mps"])
+        self.method, self.device = method_choice(lambda: self.kind.value), device_choice()
         self.force = CheckBox(text="Force my spacing on files that state another")
-        for field in (self.images, self.results, self.sheet):
-            field.choose_btn.text = "Choose…"
         self._form = Container(
             widgets=[self.kind, self.images, self.results, self.sheet, self.spacing]
         )
         self._advanced = Container(widgets=[self.method, self.device, self.force])
 
-        self.run_button = button("Run", self.run, "Goes on from whatever is already finished")
-        self.run_button.setStyleSheet("font-weight: bold; padding: 7px")
+        self.run_button = button(
+            "Run", self.run, "Goes on from whatever is already finished", main=True
+        )
         self.review_button = button("Review", self.review, "The most doubtful results first")
         self.export_button = button("Export…", self._ask_export, "The results as reviewed")
         self.jobs = JobBar()
@@ -112,7 +104,7 @@ class BatchPanel(QWidget):
 
     def run(self) -> None:
         """Run the method over the images."""
-        images, results, sheet = map(_path, (self.images, self.results, self.sheet))
+        images, results, sheet = self.images.path, self.results.path, self.sheet.path
         if images is None or results is None:
             self.log.setPlainText("Choose a folder of images and a folder for the results.")
             return
@@ -131,7 +123,7 @@ class BatchPanel(QWidget):
         self._start(outputs, job)
 
     def _results_folder(self) -> Path | None:
-        if (folder := _path(self.results)) is None:
+        if (folder := self.results.path) is None:
             self.log.setPlainText("Choose the folder of results.")
         return folder
 
@@ -141,7 +133,7 @@ class BatchPanel(QWidget):
 
     def export(self, folder: Path) -> None:
         """Write the ticked exports of the results into a folder."""
-        outputs, images = self._outputs(folder), _path(self.images)
+        outputs, images = self._outputs(folder), self.images.path
         if not outputs.exports:
             self.log.setPlainText("Tick what to export.")
         elif results := self._results_folder():
@@ -151,4 +143,4 @@ class BatchPanel(QWidget):
         """Step through the results, in a bar under the image."""
         if folder := self._results_folder():
             self.review_bar = ReviewBar.docked(self.viewer)
-            self.review_bar.start(folder, _path(self.images))
+            self.review_bar.start(folder, self.images.path)

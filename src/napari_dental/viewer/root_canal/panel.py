@@ -7,14 +7,15 @@ from magicgui.widgets import SpinBox
 from napari.layers import Layer, Points
 from napari.viewer import Viewer
 from qtpy.QtCore import QSize, Qt
-from qtpy.QtWidgets import QListWidget, QListWidgetItem
+from qtpy.QtWidgets import QComboBox, QListWidget, QListWidgetItem
 
 from napari_dental.options import Options
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.scale import Scale
 from napari_dental.root_canal.apical_curve import DEGREES
-from napari_dental.root_canal.grading import Grading
+from napari_dental.root_canal.grading import GRADE_WORDS, Grading
 from napari_dental.viewer.controls import button, column, note, row
+from napari_dental.viewer.document import reader_name
 from napari_dental.viewer.panel import Panel
 from napari_dental.viewer.root_canal import layers
 from napari_dental.viewer.root_canal.root_card import RootCard
@@ -45,6 +46,11 @@ class RootCanalPanel(Panel[Grading]):
             ),
             button("Delete", self.delete_root, "Remove the selected root"),
         )
+        self.own_grade = QComboBox(toolTip="Overrule the selected root's grade")
+        self.own_grade.addItem("Grade: the model's", None)
+        for grade, words in GRADE_WORDS.items():
+            self.own_grade.addItem(f"My grade: {words.lower()}", grade)
+        self.own_grade.activated.connect(lambda: self.overrule(self.own_grade.currentData()))
         caveat = note("The grade is about the filling's length alone, not its density or taper.")
         degree = SpinBox(
             name="degree",
@@ -53,7 +59,10 @@ class RootCanalPanel(Panel[Grading]):
             min=DEGREES[0],
             max=DEGREES[-1],
         )
-        super().__init__(napari_viewer, column(modes, self.roots, caveat, grow=1), [degree])
+        super().__init__(
+            napari_viewer, column(modes, self.roots, self.own_grade, caveat, grow=1), [degree]
+        )
+        self.roots.currentRowChanged.connect(lambda: self._show_own_grade())
         self.roots.currentRowChanged.connect(self.show_root)
         self.roots.clicked.connect(lambda index: self.show_root(index.row()))
 
@@ -67,7 +76,7 @@ class RootCanalPanel(Panel[Grading]):
         """Make the editor. One root at a time is quick on the CPU, and cannot exhaust a GPU."""
         from napari_dental.root_canal.editing import RootEditor  # imports torch
 
-        return RootEditor.for_image(image)
+        return RootEditor.for_image(image, options.weights)
 
     def draw(self, result: Grading, final: bool) -> None:
         """Show the roots in the layers and the list."""
@@ -86,6 +95,27 @@ class RootCanalPanel(Panel[Grading]):
             view, overlay = self.editor.grader(result).crop(root, np.array(root.curve))
             card = self.roots.itemWidget(self.roots.item(index))
             card.show_root(index + 1, root, (view[0] * view[1]).numpy(), overlay)
+        self._show_own_grade()
+
+    def _chosen(self) -> int | None:
+        """Return the selected root, or the only one."""
+        count, index = len(self.result.roots) if self.result else 0, self.roots.currentRow()
+        return 0 if count == 1 else index if 0 <= index < count else None
+
+    def _show_own_grade(self) -> None:
+        index = self._chosen()
+        root = self.result.roots[index] if self.result and index is not None else None
+        self.own_grade.setEnabled(root is not None)
+        self.own_grade.setCurrentIndex(
+            self.own_grade.findData(root.grade) if root and root.graded_by else 0
+        )
+
+    def overrule(self, grade: str | None) -> None:
+        """Give the selected root the user's own grade, or for None the model's again."""
+        if self.result and (index := self._chosen()) is not None:
+            roots = list(self.result.roots)
+            roots[index] = self.result.overruled(roots[index], grade, reader_name())
+            self.commit(self.result.with_roots(roots))
 
     def blank(self) -> None:
         """Empty the list."""
@@ -108,6 +138,6 @@ class RootCanalPanel(Panel[Grading]):
 
     def delete_root(self) -> None:
         """Remove the selected root."""
-        if self.result and (chosen := self.roots.currentRow()) >= 0:
+        if self.result and (chosen := self._chosen()) is not None:
             roots = [root for index, root in enumerate(self.result.roots) if index != chosen]
             self.commit(self.result.with_roots(roots))

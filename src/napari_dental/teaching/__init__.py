@@ -1,0 +1,1 @@
+"""Lessons, blind readings, and the pipelines shown stage by stage."""
