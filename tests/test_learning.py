@@ -74,7 +74,7 @@ def test_methods_make_no_tensor_on_the_default_device(head, tooth, method):
     image, options = head if method.kind == "cephalogram" else tooth, Options(device="cpu")
     expected = methods.run(method, image, options)
     with META:
-        assert methods.run(method, image, options) == expected
+        assert methods.run(method, image, options).replace(seconds=expected.seconds) == expected
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

@@ -54,7 +54,7 @@ class ImageInfo(Frozen):
 
     name: str
     shape: tuple[int, int]
-    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    sha256: str = Field(default="", pattern=r"^\w*$")
     origin: str | None = None
 
 

@@ -52,6 +52,15 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch, grading):
     assert (nd.load(path), list(tmp_path.iterdir())) == (grading, [path])
 
 
+def test_another_programs_file_needs_only_the_main_keys(tmp_path, grading):
+    content = json.loads(grading.model_dump_json())
+    main = ("tip", "apex", "landmarks", "curve", "grade", "probabilities")
+    roots = [{key: content["roots"][0][key] for key in (*main, "distance_px", "distance_mm")}]
+    content = {key: content[key] for key in ("format", "kind", "method", "image")}
+    (tmp_path / "a.json").write_text(json.dumps(content | {"roots": roots}))
+    assert nd.load(tmp_path / "a.json").roots[0].direction == pytest.approx((0, 1), abs=0.2)
+
+
 def test_the_documented_keys(tmp_path, tracing, grading):
     tracing.save(tmp_path / "a"), grading.save(tmp_path / "b")
     head, tooth = (json.loads((tmp_path / name).read_text()) for name in "ab")

@@ -113,7 +113,7 @@ class Marks:
         scale = {"spacing_mm": spacing_mm, "pixel_aspect": aspect}
         if isinstance(self.result, Tracing):
             return self.result.replace(**scale).measurements
-        info = ImageInfo(name=self.image, shape=(1, 1), sha256="0" * 64)
+        info = ImageInfo(name=self.image, shape=(1, 1))
         tracing = self.tracing(info)
         return tracing.replace(**scale).measurements if tracing.landmarks else {}
 

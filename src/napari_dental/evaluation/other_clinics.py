@@ -40,7 +40,7 @@ def _face_alone(picture: Image.Image, shape: Array, _: Generator) -> Changed:
     marks = shape[[rows[0] for rows in anatomy.LANDMARK_ROWS.values()]]
     low = np.maximum(marks.min(0) - 10 / SPACING_MM, 0).astype(int)
     high = np.minimum(marks.max(0) + 10 / SPACING_MM, picture.size).astype(int)
-    return picture.crop((*low, *high)), affine(shift=-low)
+    return picture.crop((*low.tolist(), *high.tolist())), affine(shift=-low)
 
 
 def _bordered(fill: int, picture: Image.Image, _: Array, rng: Generator) -> Changed:
@@ -122,7 +122,9 @@ def evaluate(data: Path, split: str, methods: list[Method], options: Options) ->
                 changed, matrix = change(picture, case.shape, np.random.default_rng(index))
                 try:
                     result = run(
-                        method, Radiograph.from_array(np.asarray(changed), sha256="-"), options
+                        method,
+                        Radiograph.from_array(np.asarray(changed), sha256="simulated"),
+                        options,
                     )
                 except WrongImageError:
                     continue

@@ -1,17 +1,18 @@
 """The result of grading a periapical radiograph."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from napari_dental.geometry import Array, unit
 from napari_dental.radiograph.scale import Scale
-from napari_dental.result import ZOOM_PX_MM, Frozen, Point, Result
+from napari_dental.result import ZOOM_PX_MM, Frozen, Point, Result, as_point
 from napari_dental.root_canal.apical_curve import (
     LANDMARK_COUNT,
     Grade,
     grade_by_distance,
+    root_axis,
     ruling_distance,
     shortfall,
 )
@@ -57,6 +58,16 @@ class Root(Frozen):
     graded_by: str | None = None
     model_grade: Grade | Literal["unknown"] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _default_direction(cls, fields: Any) -> Any:
+        """Let other programs and methods leave out the direction, which the outline shows."""
+        if isinstance(fields, dict) and "direction" not in fields:
+            outline = np.array(fields.get("landmarks", []), float)
+            if outline.shape == (LANDMARK_COUNT, 2):
+                return fields | {"direction": as_point(root_axis(outline, np.zeros(2)))}
+        return fields
+
 
 class Verdict(Frozen):
     """What follows from a root and the scale.
@@ -67,8 +78,8 @@ class Verdict(Frozen):
 
     distance_px: float
     distance_mm: float | None
-    borderline: Grade | None
-    estimated: bool
+    borderline: Grade | None = None
+    estimated: bool = False
 
 
 class GradedRoot(Verdict, Root):
