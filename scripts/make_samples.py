@@ -67,7 +67,7 @@ def make_cephalogram(data: Path) -> None:
     write("cephalogram", grey, HEAD_PX_MM, sharpening=1.5)
 
 
-def make_periapical(data: Path, grade: str) -> None:
+def average_root(data: Path, grade: str) -> Array:
     """Average the roots of one grade on their mean outline and filling."""
     sources, upright = [], []
     for case in periapicals.load_cases(data, "all"):
@@ -84,10 +84,20 @@ def make_periapical(data: Path, grade: str) -> None:
     to_root = affine(shift=[0, -7]) @ centred(TOOTH_SHAPE, TOOTH_PX_MM)
     target = transform(np.linalg.inv(to_root), np.mean(upright, axis=0))
     target[:, 0] -= np.mean(target[:, 0]) - (TOOTH_SHAPE[1] - 1) / 2
-    write(grade, average(sources, target, TOOTH_SHAPE), TOOTH_PX_MM, sharpening=0.3)
+    return average(sources, target, TOOTH_SHAPE)
+
+
+def make_periapicals(data: Path) -> None:
+    """Give each grade its own root end, set in the average of the many correctly filled teeth."""
+    averages = {grade: average_root(data, grade) for grade in GRADES}
+    y, x = np.indices(TOOTH_SHAPE)
+    own = gaussian_filter(1.0 * ((abs(x - x.mean()) < 85) & (y > 200) & (y < 455)), 22)
+    for grade, grey in averages.items():
+        around = averages["correct"]
+        blend = around + own * (grey - around - np.average(grey - around, weights=own * (1 - own)))
+        write(grade, blend, TOOTH_PX_MM, sharpening=0.3)
 
 
 if __name__ == "__main__":
     make_cephalogram(Path(sys.argv[1]))
-    for grade in GRADES:
-        make_periapical(Path(sys.argv[1]), grade)
+    make_periapicals(Path(sys.argv[1]))

@@ -58,7 +58,7 @@ def _grey_values(stored: NDArray[Any], dataset: pydicom.Dataset) -> NDArray[Any]
             # A window set for bone would clip the profile, so only values far outside it are cut.
             centre, width = np.ravel(dataset.WindowCenter)[0], np.ravel(dataset.WindowWidth)[0]
             pixels = np.clip(pixels.astype(np.float32), centre - 2 * width, centre + 2 * width)
-    pixels = pixels.astype(np.float32)
+    pixels = pixels.astype(pixels.dtype if pixels.dtype.kind == "u" else np.float32)
     if dataset.PhotometricInterpretation == "MONOCHROME1":
         pixels = pixels.max() - pixels
     if isinstance(padding := dataset.get("PixelPaddingValue"), int):

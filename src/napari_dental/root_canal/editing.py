@@ -38,7 +38,7 @@ class RootEditor:
     @classmethod
     def for_image(cls, image: Radiograph, weights: Path | None = None) -> Self:
         """Return an editor on the CPU, with its models loaded so that no edit waits for them."""
-        for kind in (Finder, LandmarkNetwork, *CLASSIFIERS.values()):
+        for kind in (Finder, LandmarkNetwork, CLASSIFIERS["agmb"]):
             load_model(kind, CPU, weights)
         return cls(Pyramid(image.pixels), weights)
 
