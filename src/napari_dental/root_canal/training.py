@@ -31,7 +31,10 @@ from napari_dental.root_canal.landmarks import LandmarkNetwork
 from napari_dental.root_canal.virtual_fillings import draw_filling, line_coordinates, refill
 
 SHORTFALLS_MM = {"under": (2.05, 7.0), "correct": (-0.15, 1.95), "over": (-0.3, -2.8)}
-PHOTOGRAPHS = ("astronaut", "brick", "coffee", "coins", "grass", "moon", "page", "rocket")
+PHOTOGRAPHS = (
+    *("astronaut", "brick", "cell", "checkerboard", "coffee", "coins", "grass", "logo"),
+    *("immunohistochemistry", "moon", "page", "retina", "rocket", "shepp_logan_phantom"),
+)
 DOWN = np.array([0.0, 1.0])
 
 
@@ -67,7 +70,7 @@ def _random_shortfall(grade: str, rng: Generator) -> float:
 def _other_pictures(cases: list[Case]) -> list[Pyramid]:
     """Return what the finder must refuse: photographs, and the cephalograms beside the data."""
     heads = load_cephalograms(cases[0].path.parents[2], "fit")[:40]
-    return [Pyramid(read(head.path).pixels, finest=2) for head in heads] + 5 * [
+    return [Pyramid(read(head.path).pixels, finest=2) for head in heads] + 6 * [
         Pyramid(Radiograph.from_array(getattr(photographs, name)()).pixels) for name in PHOTOGRAPHS
     ]
 
@@ -145,6 +148,8 @@ def train_finder(cases: list[Case], run: Run) -> None:
         if rng.random() < 0.2:
             view[0] = aug.smooth_field(rng, 1, int(rng.choice([2, 4, 12, 40])), shape)[0].sigmoid()
             aug.add_hardware(view, rng, int(rng.integers(8)))
+        elif rng.random() < 0.3:
+            view[0] = 1 - view[0]
         return view, _finder_targets([], [], np.eye(3)), [0, 0]
 
     def draw(_: finder.Finder, rng: Generator) -> Batch:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Points, Vectors
+from napari.qt import QtViewer
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtGui import QCloseEvent
 from qtpy.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
@@ -71,8 +72,6 @@ class Canvas(QWidget):
     clicked = Signal(object)
 
     def __init__(self, size: float = 1.5) -> None:
-        from napari.qt import QtViewer
-
         super().__init__()
         self.viewer = ViewerModel()
         self.view = QtViewer(self.viewer)
@@ -141,5 +140,6 @@ class CanvasWindow(QWidget):
         for bar in self.findChildren(JobBar):
             bar.cancel()
         for canvas in self.findChildren(Canvas):
+            canvas.view.canvas.native.makeCurrent()
             canvas.view.close()
         super().closeEvent(event)

@@ -67,12 +67,12 @@ class JobBar(QWidget):
                 logging.getLogger(__name__).exception("%s failed", title)
                 raise DentalError(f"{title} failed: {error}") from error
 
-        def ended(outcome: Any) -> None:
+        def ended(outcome: Any, failure: Exception | None = None) -> None:
             if not cancelled.is_set():
                 self.cancel()
                 try:
-                    if isinstance(outcome, DentalError):
-                        raise outcome
+                    if failure:
+                        raise failure
                     done(outcome)
                 except DentalError as error:
                     self.failed.emit(str(error))
@@ -80,7 +80,9 @@ class JobBar(QWidget):
         self._show_progress(0.0, title)
         self.show()
         self.busy_changed.emit(True)
-        create_worker(guarded, _connect={"returned": ended, "errored": ended})
+        create_worker(
+            guarded, _connect={"returned": ended, "errored": lambda error: ended(None, error)}
+        )
 
     def cancel(self) -> None:
         """Stop waiting for the job, which ends at its next stage."""

@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Layer, Points, Shapes, Vectors
+from napari.qt import QtViewer
 from numpy.typing import ArrayLike
+from qtpy.QtWidgets import QApplication
 
 from napari_dental.geometry import Array
 from napari_dental.result import SAME_PX
@@ -50,6 +52,17 @@ class Overlay:
         self.layers: dict[str, Layer] = {}
         self._on_edit = on_edit
         self._drawing = False
+        self._hidden: list[Layer] = []
+        viewer.layers.events.removing.connect(self._before_removal)
+
+    def _before_removal(self) -> None:
+        """Make the canvas's OpenGL context current.
+
+        napari frees a removed layer's buffers in whichever one is, and the next frame can crash.
+        """
+        for widget in QApplication.allWidgets():
+            if isinstance(widget, QtViewer) and widget.viewer is self.viewer:
+                widget.canvas.native.makeCurrent()
 
     @contextmanager
     def drawing(self) -> Iterator[None]:
@@ -86,7 +99,7 @@ class Overlay:
             layer.mouse_move_callbacks.append(_select_under_pointer)
 
     def lie_on(self, image: Image, metadata: dict[str, Any]) -> None:
-        """Give every layer the image's position, scale and units, and new ones the metadata."""
+        """Give every layer the image's position, scale and units, and the metadata."""
         self._metadata = metadata
         self._placement = {
             "scale": image.scale[-2:],
@@ -97,6 +110,7 @@ class Overlay:
         }
         with self.drawing():
             for layer in self.layers.values():
+                layer.metadata.update(metadata)
                 for name, value in self._placement.items():
                     if not np.array_equal(getattr(layer, name), value) or name == "affine":
                         setattr(layer, name, value)
@@ -155,12 +169,28 @@ class Overlay:
             camera.center = layer.data_to_world(swap(point)[0])
             camera.zoom = min(self.viewer.canvas.size) / (extent_px * abs(layer.scale[-1]))
 
+    def hide(self) -> None:
+        """Hide the layers until they show another image's result; new ones are slower."""
+        self._hidden += [layer for layer in self.layers.values() if layer.visible]
+        for layer in self._hidden:
+            layer.visible = False
+
+    def show_over(self, image: Image) -> None:
+        """Undo :meth:`hide`, and lift the layers above an image."""
+        listed = self.viewer.layers
+        indices = sorted(listed.index(layer) for layer in self.layers.values() if layer in listed)
+        if indices and indices[0] < listed.index(image):
+            listed.move_multiple(indices, len(listed))
+        while self._hidden:
+            self._hidden.pop().visible = True
+
     def clear(self) -> None:
         """Remove the layers from the viewer."""
-        layers, self.layers = self.layers, {}
-        for layer in layers.values():
-            if layer in self.viewer.layers:
-                self.viewer.layers.remove(layer)
+        layers, self.layers, self._hidden = self.layers, {}, []
+        if listed := [layer for layer in layers.values() if layer in self.viewer.layers]:
+            with self.viewer.layers.batched_update():
+                for layer in listed:
+                    self.viewer.layers.remove(layer)
 
 
 def on_click(action: Callable[[tuple[float, ...]], None]) -> Callable[..., Generator[None]]:

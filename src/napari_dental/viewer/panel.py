@@ -170,9 +170,9 @@ class Panel(QWidget, Generic[R]):
                 image = images.radiograph_in_view(self.viewer, layer)
                 self.document = document_of(layer, image, self.KIND)
                 self.document.changed.connect(self._refresh_controls)
-        self.overlay.clear()
-        self._offer_recovery()
         document = self.document
+        self.overlay.hide() if document and document.result else self.overlay.clear()
+        self._offer_recovery()
         if document and document.result and not document.tools:
             self.redraw()
             self._start(document, None)
@@ -196,6 +196,7 @@ class Panel(QWidget, Generic[R]):
         for position, layer in enumerate(self.viewer.layers):
             if isinstance(layer, Image) and position >= index:
                 layer.visible = position == index
+        self.overlay.show_over(cast(Image, self.layer))
         self.overlay.activate(self.EDITED_FIRST, "select")
 
     def run(self) -> None:

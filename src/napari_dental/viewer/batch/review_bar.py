@@ -43,7 +43,7 @@ class ReviewBar(QWidget):
         )
         self.choice.activated.connect(self.show_entry)
         self.message, self.jobs = note(), JobBar()
-        self.jobs.failed.connect(self.message.setText)
+        self.jobs.failed.connect(self._fail)
         # Keys that napari's points and shapes tools leave free.
         actions = {
             ("Previous", "PgUp"): lambda: self.show_entry(self._index - 1),
@@ -99,23 +99,30 @@ class ReviewBar(QWidget):
             self.viewer.layers.remove(self._layer)
         self._layer = self.document = None
 
+    def _fail(self, message: str) -> None:
+        self._put_away()
+        self.message.setText(message)
+
     def show_entry(self, index: int) -> None:
         """Open one result of the list."""
         if not 0 <= index < len(self.entries):
             return
-        self._put_away()
+        self.document = None
         self._index, self._tour, path = index, [], self.entries[index].path
         self.choice.setCurrentIndex(index)
 
         def done(opened: opening.Opened | ImageNotFoundError) -> None:
             if isinstance(opened, ImageNotFoundError):
-                self.message.setText(f"{opened}.")
+                self._fail(f"{opened}.")
                 if folder := ask_image_folder(self, opened):
                     self._images = folder
                     self.show_entry(index)
                 return
             self.panel = opening.raise_widget(self.viewer, opened.result.kind)
-            self._layer = opening.add_layer(self.viewer, opened.layer_data(file=path))
+            layer = opening.add_layer(self.viewer, opened.layer_data(file=path))
+            self._put_away()  # only now, so that the widget keeps its layers
+            self._layer, layer.name = layer, opened.image.name
+            self.viewer.reset_view()
             (self.document,) = self._layer.metadata[DOCUMENTS].values()
             self.document.changed.connect(self._on_change)
             self._on_change()
