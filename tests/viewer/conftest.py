@@ -37,6 +37,11 @@ class User:
             )
             self.qtbot.wait(20)
 
+    @property
+    def window(self):
+        """The window that a widget opened last."""
+        return self.viewer.window._qt_window.findChildren(CanvasWindow)[-1]
+
     def answer(self, yes):
         """Answer every question, and return the list that the questions are added to."""
         asked = []
@@ -101,4 +106,5 @@ def user(make_napari_viewer, qtbot, monkeypatch):
     yield User(viewer, qtbot, monkeypatch)
     for window in viewer.window._qt_window.findChildren(CanvasWindow):
         window.close()
+        del window
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

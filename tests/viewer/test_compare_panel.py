@@ -70,7 +70,7 @@ def test_two_blind_readings_are_saved_by_reader_and_compared(user, tmp_path, gra
         blind.reader.value = reader
         blind.start_button.click()
         user.wait()
-        window = blind.opened
+        window = user.window
         assert window.index == (1 if shift is None else 0)
         if shift is not None:
             user.click(np.subtract(root.tip, (0, shift)), on=window.canvas)

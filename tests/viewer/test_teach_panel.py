@@ -12,7 +12,7 @@ def test_the_lesson_on_the_samples(user, tracing, grading):
     panel.student.setText("Grace")
     panel.sample_button.click()
     user.wait()
-    window = panel.opened
+    window = user.window
     assert "the centre of the pituitary fossa" in window.prompt.text()
     assert "reference" not in window.canvas.viewer.layers
     user.click(np.add(tracing.landmarks["S"].point, (20, 0)), on=window.canvas)
@@ -46,7 +46,7 @@ def test_stepping_through_a_pipeline(user, pipeline, last):
     panel.pipeline.setCurrentIndex(pipeline)
     panel.stages_button.click()
     user.wait()
-    window = panel.opened
+    window = user.window
     for _ in window.stages:
         window.step(1)
     assert window.list.currentItem().text().endswith(last)
@@ -60,7 +60,7 @@ def test_a_lesson_is_written_only_after_each_image_was_seen(user, tmp_path):
     panel = user.open(None, "Teach")
     panel.make_lesson(tmp_path, path := tmp_path / "a.lesson")
     user.wait()
-    window = panel.opened
+    window = user.window
     user.click((150, 100), on=window.canvas)
     user.click((250, 150), on=window.canvas)
     window.next_button.click()

@@ -1,9 +1,10 @@
 """A truncated ResNet-18 with a feature pyramid."""
 
+import ctypes
 import logging
+import sys
 from typing import Any
 
-import timm
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -19,10 +20,22 @@ def conv_block(
     )
 
 
+def timm_model(source: str, **settings: Any) -> Any:
+    """Build one of timm's networks, for our two input channels."""
+    # Importing timm imports Triton, whose own LLVM crashes the process if Mesa's OpenGL has
+    # already loaded another. Nothing here needs Triton, so it is then made to look absent.
+    if sys.platform == "linux" and hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
+        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
+        logging.getLogger("torch.utils.flop_counter").setLevel(logging.ERROR)
+    import timm
+
+    return timm.create_model(source, in_chans=2, **settings)
+
+
 def copy_imagenet_weights(trunk: nn.Module, source: str) -> None:
     """Fill a truncated timm network with the matching part of its ImageNet weights."""
     logging.getLogger("timm").setLevel(logging.ERROR)
-    state = timm.create_model(source, pretrained=True, in_chans=2).state_dict()
+    state = timm_model(source, pretrained=True).state_dict()
     trunk.load_state_dict({key: state[key] for key in trunk.state_dict()})
 
 
@@ -37,9 +50,7 @@ class ResNetPyramid(nn.Module):
 
     def __init__(self, width: int, deep_blocks: int = 2) -> None:
         super().__init__()
-        trunk: Any = timm.create_model(
-            self.SOURCE, in_chans=2, features_only=True, out_indices=(1, 2, 3)
-        )
+        trunk = timm_model(self.SOURCE, features_only=True, out_indices=(1, 2, 3))
         trunk.layer3 = trunk.layer3[:deep_blocks]
         self.trunk = trunk
         self.context = nn.Sequential(

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from napari_dental.geometry import affine, centred
-from napari_dental.learning.backbone import conv_block, copy_imagenet_weights
+from napari_dental.learning.backbone import conv_block, copy_imagenet_weights, timm_model
 from napari_dental.learning.heatmaps import read_out
 from napari_dental.learning.views import standardise
 from napari_dental.learning.weights import Model
@@ -27,9 +26,7 @@ class LandmarkNetwork(Model):
 
     def __init__(self) -> None:
         super().__init__()
-        whole: Any = timm.create_model(
-            self.SOURCE, in_chans=2, features_only=True, feature_location=""
-        )
+        whole = timm_model(self.SOURCE, features_only=True, feature_location="")
         kept = ("conv1", "bn1", "conv2", "bn2", "layer1", "transition1", "stage2", "transition2")
         self.trunk: Any = nn.ModuleDict({name: getattr(whole, name) for name in (*kept, "stage3")})
         self.head = conv_block(18 + 36 + 72, 64, 1)

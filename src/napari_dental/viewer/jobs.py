@@ -44,7 +44,7 @@ class JobBar(QWidget):
         return self._cancelled is not None
 
     def start(
-        self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], None]
+        self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], object]
     ) -> None:
         """Run ``work(progress)`` in a thread, then ``done(outcome)`` here, unless cancelled."""
         self.cancel()
@@ -58,7 +58,7 @@ class JobBar(QWidget):
 
         def guarded() -> Any:
             try:
-                return work(progress)
+                return [work(progress)]  # wrapped, or the worker would raise a returned error
             except (DentalError, CancelledError):
                 raise
             except OSError as error:
@@ -81,7 +81,11 @@ class JobBar(QWidget):
         self.show()
         self.busy_changed.emit(True)
         create_worker(
-            guarded, _connect={"returned": ended, "errored": lambda error: ended(None, error)}
+            guarded,
+            _connect={
+                "returned": lambda outcome: ended(*outcome),
+                "errored": lambda error: ended(None, error),
+            },
         )
 
     def cancel(self) -> None:

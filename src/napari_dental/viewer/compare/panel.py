@@ -1,7 +1,7 @@
 """The Compare widget: on one image, over folders, and blind readings to compare."""
 
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit
 from napari.viewer import Viewer
@@ -125,7 +125,6 @@ class BlindTab(QWidget):
         self._form = Container(widgets=[self.reader, self.kind, self.images, self.out])
         self.start_button = button("Start, or go on", self.start, main=True)
         self.jobs, self.message = JobBar(), note()
-        self.opened: Any = None
         parts = [
             note(BLIND),
             self._form.native,
@@ -142,10 +141,7 @@ class BlindTab(QWidget):
         images, out = self.images.path, self.out.path
         self.message.setText("" if images and out else "Choose the images, and where readings go.")
         choices = self.reader.value, self.kind.value, self.contours.value
-
-        def show(session: BlindReading) -> None:
-            self.opened = ExerciseWindow(self, session)
-
+        show = partial(ExerciseWindow, self)
         if images and out:
             self.jobs.start(
                 "Listing the images", lambda _: BlindReading(images, out, *choices), show

@@ -1,5 +1,6 @@
 """The Teach widget."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,6 @@ class TeachPanel(QWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__()
         self.viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
-        self.opened: Any = None
         self.jobs, self.message = JobBar(), note()
         self.student = QLineEdit(reader_name(), placeholderText="your name")
         self.sample_button = button("Lesson on the samples", lambda: self.practise(None))
@@ -101,10 +101,11 @@ class TeachPanel(QWidget):
         """Open a lesson, or the one on the samples, where the student left it."""
         student = self.student.text()
 
-        def show(session: Practice) -> None:
-            self.opened = ExerciseWindow(self, session)
-
-        self.jobs.start("Opening", lambda _: Practice(path or sample_lesson(), student), show)
+        self.jobs.start(
+            "Opening",
+            lambda _: Practice(path or sample_lesson(), student),
+            partial(ExerciseWindow, self),
+        )
 
     def show_stages(self) -> None:
         """Run a pipeline on the chosen image, and step through it."""
@@ -118,10 +119,7 @@ class TeachPanel(QWidget):
                 return stages_of(method, read(SAMPLES[sample]))
             return stages_of(method, images.radiograph_in_view(self.viewer, layer))
 
-        def show(stages: Any) -> None:
-            self.opened = StageWindow(self, title, stages)
-
-        self.jobs.start("Running the pipeline", work, show)
+        self.jobs.start("Running the pipeline", work, partial(StageWindow, self, title))
 
     def _ask_new_lesson(self) -> None:
         if self.results.path is None:
@@ -155,9 +153,7 @@ class TeachPanel(QWidget):
                 ),
             )
 
-        def check(material: list[Material]) -> None:
-            self.opened = BlankingWindow(self, material, write)
-
+        check = partial(BlankingWindow, self, done=write)
         self.jobs.start("Reading", lambda _: reviewed_results(results, None, Listener()), check)
 
     def _ask_gather(self) -> None:
