@@ -40,7 +40,7 @@ def test_the_lesson_on_the_samples(user, tracing, grading):
         assert f"mm {side} the apex" in window.slider.text.text()
 
 
-@pytest.mark.parametrize(("pipeline", "last"), [(0, "pass 3"), (1, "The fit"), (2, "attention")])
+@pytest.mark.parametrize(("pipeline", "last"), [(0, "pass 3"), (1, "The fit"), (2, "the grade")])
 def test_stepping_through_a_pipeline(user, pipeline, last):
     panel = user.open(None, "Teach")
     panel.pipeline.setCurrentIndex(pipeline)

@@ -183,23 +183,30 @@ def _one_root(grader: Grader, root: GradedRoot) -> Iterator[Stage]:
     crop, overlay = grader.crop(root, np.array(root.curve))
     text = "The classifier reads these 128 by 128 pixels, with the curve and the tip drawn in."
     yield Stage("the classifier's input", text, _grey(crop), overlay.max(0))
+    attention, evidence = explain(crop, overlay)
+    text = "Bright is where the Transformer's last attention departs most from an even share."
+    yield Stage("attention", text, _grey(crop), attention)
     chances = ", ".join(f"{name} {100 * share:.0f} %" for name, share in root.probabilities.items())
-    text = (
-        "Bright places receive the most attention in the Transformer's last block. It "
-        f"answers: {chances}."
-    )
-    yield Stage("attention", text, _grey(crop), attention(crop, overlay))
+    text = f"Bright places add most to the winning grade's score. The answer: {chances}."
+    yield Stage("the grade", text, _grey(crop), evidence)
 
 
-def attention(crop: torch.Tensor, overlay: Array) -> Array:
-    """Return how much attention each place of a crop receives, over all heads and queries."""
+def explain(crop: torch.Tensor, overlay: Array) -> tuple[Array, Array]:
+    """Return maps from 0 to 1 of a crop's uneven attention, and of its class activation."""
     # A copy, since another thread may be using the shared model.
     model, seen = copy.deepcopy(load_model(Classifier, CPU)), []
     last = [module for module in model.modules() if isinstance(module, GroupAttention)][-1]
-    last.weigh.register_forward_hook(lambda _, __, weights: seen.append(weights))
-    model(crop[None], torch.from_numpy(overlay).to(crop)[None])
-    received = seen[0].flatten(0, -2).mean(0).reshape(last.window, last.window).numpy()
-    return resize(received / received.max(), overlay.shape[1:], order=3)
+    for watched in (last.weigh, model.network.fusion):
+        watched.register_forward_hook(lambda _, __, output: seen.append(output))
+    winner = model(crop[None], torch.from_numpy(overlay).to(crop)[None]).argmax()
+    received = seen[0].flatten(0, -2).mean(0).reshape(last.window, last.window)
+    weights = model.network.classify.weight
+    evidence = torch.einsum("c,cyx->yx", weights[winner] - weights.mean(0), seen[1][0]).relu()
+    uneven = (received - received.median()).abs()
+    first, second = (
+        resize((m / (m.max() + 1e-9)).numpy(), overlay.shape[1:]) for m in (uneven, evidence)
+    )
+    return first, second
 
 
 @torch.no_grad()

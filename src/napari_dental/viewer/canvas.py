@@ -39,13 +39,21 @@ class Pen:
             with self._drawing():
                 self.overlay.lines(name, lines, colour, None)
 
-    def dots(self, name: str, dots: Sequence[tuple[str, Any]], colour: str) -> None:
-        """Replace the dots of one name."""
+    def dots(
+        self, name: str, dots: Sequence[tuple[str, Any]], colour: str, side: str = "right"
+    ) -> None:
+        """Replace the dots of one name, labelled on one side."""
         if dots or name in self.overlay.layers:
             with self._drawing():
                 style = label_style(round(9 * self.size), colour)
                 layer = self.overlay.layer(name, Points, **style)
-                self.overlay.points(layer, dots, {}, face_color=colour, border_color="black")
+                self.overlay.points(
+                    layer,
+                    dots,
+                    {text: side for text, _ in dots},
+                    face_color=colour,
+                    border_color="black",
+                )
                 layer.editable = False
 
     @contextmanager
@@ -100,7 +108,7 @@ class Canvas(QWidget):
         if heat is not None:
             steps = np.divide(pixels.shape, heat.shape)
             self.heat.scale, self.heat.translate = steps, (steps - 1) / 2
-            self.heat.contrast_limits = 0, 1
+            self.heat.contrast_limits = 0, 1.25  # short of white, so that the picture shows
         self.pen.lie_on(self.picture)
         if not same:
             self.fit()

@@ -13,7 +13,8 @@ from napari_dental.viewer.opening import WIDGETS, add_layer, raise_widget, read_
 def dock(viewer: napari.Viewer, first: str = "cephalogram") -> None:
     """Dock the widgets as tabs, with the one for a kind of radiograph in front."""
     for name in (*WIDGETS.values(), "Batch", "Compare", "Teach", "Train"):
-        viewer.window.add_plugin_dock_widget("napari-dental", name, tabify=True)
+        docked, _ = viewer.window.add_plugin_dock_widget("napari-dental", name, tabify=True)
+        docked.setWindowTitle(name)  # six tabs have no room for the plugin's name
     raise_widget(viewer, first)
 
 

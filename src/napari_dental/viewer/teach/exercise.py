@@ -124,12 +124,17 @@ class ExerciseWindow(CanvasWindow):
         task, session, pen = self.task, self.session, self.canvas.pen
         right = session.reference(self.index) if self.image else None
         given = Answer(points=self.points) if self.points else session.answers.get(self.index)
-        for name, answer, colour in (("yours", given, YOURS), ("reference", right, RIGHT)):
+        for name, answer, colour, side in (
+            ("yours", given, YOURS, "left"),
+            ("reference", right, RIGHT, "right"),
+        ):
             points = answer.points if answer and self.image else []
             is_line = task.kind == "contour" and len(points) > 1
             pen.lines(f"{name} line", [answer.curve(task)] if answer and is_line else [], colour)
             labels = {"root": ["tip", "apex"], "landmark": [name]}.get(task.kind, [name])
-            pen.dots(name, list(zip(labels + [""] * len(points), points, strict=False)), colour)
+            pen.dots(
+                name, list(zip(labels + [""] * len(points), points, strict=False)), colour, side
+            )
         done = [
             (t, session.answers.get(i)) for i, t in enumerate(session.tasks) if t.case == task.case
         ]
