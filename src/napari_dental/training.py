@@ -5,6 +5,10 @@ from pathlib import Path
 
 from napari_dental.errors import DentalError
 
+CLASSIFIERS = tuple(
+    f"root-{name}"
+    for name in ("agmb", "image-only", "anatomy-only", "local-branch", "global-branch", "no-fusion")
+)
 TRAINERS = {
     "cephalogram-locator": "cephalogram.network.training:train_locator",
     "cephalogram-head": "cephalogram.network.training:train_head",
@@ -14,10 +18,10 @@ TRAINERS = {
     "cephalogram-detector": "cephalogram.sketcher.training:train_detector",
     "cephalogram-dbm": "cephalogram.sketcher.training:train_sketcher",
     "cephalogram-asm": "cephalogram.active_shape:train_active_shape",
-    "root-finder": "root_canal.training:train_finder",
+    "root-finder": "root_canal.finder_training:train_finder",
     "root-landmarks": "root_canal.training:train_landmarks",
-    "root-agmb": "root_canal.training:train_agmb",
-    "root-image-only": "root_canal.training:train_image_only",
+    "root-unet": "root_canal.training:train_unet",
+    **dict.fromkeys(CLASSIFIERS, "root_canal.training:train_classifier"),
 }
 
 
@@ -31,6 +35,7 @@ def train(
     steps: int | None = None,
     rate: float | None = None,
     device: str | None = None,
+    workers: int = 0,
 ) -> None:
     """Train one of ``TRAINERS`` on a split of the data, and write its weights into ``out``."""
     if model not in TRAINERS:
@@ -47,5 +52,9 @@ def train(
         anatomy, split = "cephalogram", split or usual
     cases = pkgutil.resolve_name(f"napari_dental.{anatomy}.dataset:load_cases")(data, split)
     images = [file_sha256(case.path) for case in cases]
-    run = Run(out, split, images, choose_device(device), start, steps, rate)
-    pkgutil.resolve_name(f"napari_dental.{TRAINERS[model]}")(cases, run)
+    run = Run(out, split, images, choose_device(device), start, steps, rate, workers=workers)
+    trainer = pkgutil.resolve_name(f"napari_dental.{TRAINERS[model]}")
+    if model in CLASSIFIERS:
+        trainer(cases, run, model)
+    else:
+        trainer(cases, run)

@@ -32,6 +32,9 @@ EXPERIMENTS: dict[str, tuple[Kind, str]] = {
 @click.option("--out", type=NEW_FOLDER, help="A model: the folder for weights and checkpoints.")
 @click.option("--split", help="A model: fit, train or all; for roots, folds such as 1,2.")
 @click.option("--rate", type=click.FloatRange(0, min_open=True), help="A model: the peak rate.")
+@click.option(
+    "--workers", type=click.IntRange(0), default=0, help="A model: processes to feed a GPU."
+)
 def train(name: str, data: Path, images: Path | None, out: Path | None, **settings: Any) -> None:
     """Fine-tune a new method NAME on the reviewed results in DATA. Run it again to resume.
 
@@ -41,8 +44,8 @@ def train(name: str, data: Path, images: Path | None, out: Path | None, **settin
         if out is None:
             raise click.UsageError(f"{name} needs --out")
         training.train(name, data, out, **settings)
-    elif out or settings.pop("split") or settings.pop("rate"):
-        raise click.UsageError(f"--out, --split and --rate are not for '{name}', which is no model")
+    elif out or settings.pop("split") or settings.pop("rate") or settings.pop("workers"):
+        raise click.UsageError(f"'{name}' is no model: leave out --out, --split, --rate, --workers")
     else:
         _fine_tune(name, data, images, **settings)
 

@@ -86,6 +86,11 @@ def vary_exposure(view: Tensor, rng: Generator) -> Tensor:
     return torch.stack([grey, view[1]])
 
 
+def add_shadow(view: Tensor, other: Tensor, rng: Generator) -> None:
+    """Lay another view faintly over this one, as other anatomy lies over it in other patients."""
+    view[0] += rng.uniform(0, 0.35) * (other[0] - view[0])
+
+
 def add_hardware(view: Tensor, rng: Generator, count: int) -> None:
     """Draw rulers, labels and translucent holders onto a view."""
     rows, columns = view.shape[1:]
@@ -102,12 +107,12 @@ def add_hardware(view: Tensor, rng: Generator, count: int) -> None:
             region += (1 - region) * rng.uniform(0.1, 0.6)
 
 
-def collimate(view: Tensor, rng: Generator, keep: Array) -> None:
-    """Cut a view down to the box ``[[left, top], [right, bottom]]``, with or without borders."""
+def collimate(view: Tensor, rng: Generator, keep: Array, *, borders: bool = True) -> None:
+    """Cut a view down to the box ``[[left, top], [right, bottom]]``, at times with borders."""
     (left, top), (right, bottom) = keep.clip(0).astype(int)
     outside = torch.ones(view.shape[1:], dtype=torch.bool)
     outside[top:bottom, left:right] = False
-    if rng.random() < 0.5:
+    if rng.random() < 0.5 or not borders:
         view[1].masked_fill_(outside, 0)
     else:
         view[0].masked_fill_(outside | (view[1] == 0), rng.choice([0, 0, 1, rng.random()]))

@@ -5,6 +5,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import torch
 from numpy.random import Generator
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from napari_dental.learning.device import trains_in_bfloat16
@@ -50,6 +52,8 @@ class Run:
     report
         Called after each step with the share done and the loss, in place of a progress bar.
         If it raises, a checkpoint is written first.
+    workers
+        Processes that draw batches, to keep a GPU busy. They do not change the result.
     """
 
     out: Path
@@ -60,6 +64,7 @@ class Run:
     steps: int | None = None
     rate: float | None = None
     report: Callable[[float, float], None] | None = None
+    workers: int = 0
 
     def save(self, model: Model, seconds: float, **details: Any) -> None:
         """Write a finished model with its history, including that of the weights it began from."""
@@ -75,6 +80,20 @@ def stack(samples: Sequence[Sequence[Any]]) -> Batch:
         torch.stack([torch.as_tensor(item, dtype=torch.float32) for item in column])
         for column in zip(*samples, strict=True)
     ]
+
+
+@dataclass
+class _Batches(Dataset):
+    """Each step's batch, the same whichever process draws it and whenever."""
+
+    draw: Callable[[Any, Generator], Batch]
+    model: Model
+    seed: int
+
+    def __getitem__(self, step: int) -> Batch:
+        rng = np.random.default_rng([self.seed, step])
+        torch.manual_seed(int(rng.integers(2**31)))
+        return self.draw(self.model, rng)
 
 
 def fit(
@@ -100,6 +119,7 @@ def fit(
     model = read_model(kind, run.start) if run.start else kind()
     if not run.start and not checkpoint.exists():
         initialise(model)
+    batches = _Batches(draw, deepcopy(model), int(seed, 16))
     channels_last(model).to(run.device).train()
     groups: list[dict[str, Any]] = [
         {"params": [p for p in model.parameters() if p.ndim > 1], "weight_decay": 0.05},
@@ -110,21 +130,27 @@ def fit(
 
     saved_at = time.monotonic()
     recent: list[Tensor] = []
+    loader = DataLoader(
+        batches,
+        batch_size=None,
+        sampler=range(first, steps),
+        num_workers=run.workers,
+        # Forked, since the decoded images are in closures, which cannot be pickled.
+        multiprocessing_context="fork" if run.workers else None,
+    )
     bar = tqdm(
-        range(first, steps),
+        loader,
         kind.name,
         steps,
         initial=first,
         mininterval=2,
         disable=bool(run.report),
     )
-    for step in bar:
-        rng = np.random.default_rng([int(seed, 16), step])
-        torch.manual_seed(int(rng.integers(2**31)))
+    for step, drawn in enumerate(bar, first):
         warm_up = min(1.0, (step + 1) / (0.03 * steps))
         for group in optimiser.param_groups:
             group["lr"] = rate * warm_up * (1 + math.cos(math.pi * step / steps)) / 2
-        batch = [tensor.to(run.device) for tensor in draw(model, rng)]
+        batch = [tensor.to(run.device) for tensor in drawn]
         with torch.autocast(run.device.type, torch.bfloat16, trains_in_bfloat16(run.device)):
             value = loss(model, *batch)
         optimiser.zero_grad()

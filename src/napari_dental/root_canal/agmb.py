@@ -1,6 +1,7 @@
 """The AGMB-Transformer of Li et al., at the paper's size or a compact one."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,8 @@ HEADS = 4
 WINDOWS = (4, 8, 16)
 FUSION_BLOCKS = 64
 CHANNEL_SCALING = 4
+
+Branches = Literal["local", "global", "added", "fused"]
 
 
 @dataclass(frozen=True)
@@ -135,10 +138,14 @@ class BranchFusion(nn.Module):
 
 
 class AGMBTransformer(nn.Module):
-    """From a ``3x128x128`` crop with its overlay to the logits of the three grades."""
+    """From a ``3x128x128`` crop with its overlay to the logits of the three grades.
 
-    def __init__(self, size: Size = COMPACT) -> None:
+    ``branches`` other than ``fused`` are the paper's ablations: one alone, or both added.
+    """
+
+    def __init__(self, size: Size = COMPACT, branches: Branches = "fused") -> None:
         super().__init__()
+        self.branches = branches
         *widths, last = size.widths
         stages = zip([size.stem, *widths], widths, size.depths, size.strides, strict=False)
         self.shared = nn.Sequential(
@@ -151,8 +158,16 @@ class AGMBTransformer(nn.Module):
         self.fusion = BranchFusion(last)
         self.classify = nn.Linear(last, 3)
 
+    def feature_maps(self, crops: Tensor) -> Tensor:
+        """Return the last maps, whose mean is classified."""
+        features = self.shared(crops)
+        if self.branches == "local":
+            return self.local_branch(features)
+        if self.branches == "global":
+            return self.global_branch(features)
+        local, overall = self.local_branch(features), self.global_branch(features)
+        return self.fusion(local, overall) if self.branches == "fused" else local + overall
+
     def forward(self, crops: Tensor) -> Tensor:
         """Return the logits of under, correct and over."""
-        features = self.shared(crops)
-        fused = self.fusion(self.local_branch(features), self.global_branch(features))
-        return self.classify(fused.mean((2, 3)))
+        return self.classify(self.feature_maps(crops).mean((2, 3)))

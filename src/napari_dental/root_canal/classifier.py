@@ -8,7 +8,7 @@ from torch import Tensor
 from napari_dental.geometry import Array, arc_lengths, centred, resample, within
 from napari_dental.learning.views import standardise
 from napari_dental.learning.weights import Model
-from napari_dental.root_canal.agmb import AGMBTransformer
+from napari_dental.root_canal.agmb import AGMBTransformer, Branches
 
 SHAPE = (128, 128)
 PX_MM = 0.1
@@ -31,19 +31,59 @@ class Classifier(Model):
     name = "root-agmb"
     # The few lit pixels must weigh about as much as the whole grey channel.
     OVERLAY_GAIN = 8.0
+    IMAGE_GAIN = 1.0
+    BRANCHES: Branches = "fused"
 
     def __init__(self) -> None:
         super().__init__()
-        self.network = AGMBTransformer()
+        self.network = AGMBTransformer(branches=self.BRANCHES)
+
+    def crops(self, views: Tensor, overlays: Tensor) -> Tensor:
+        """Join views and overlays into the network's input."""
+        channels = [standardise(views)[:, :1] * self.IMAGE_GAIN, overlays * self.OVERLAY_GAIN]
+        return torch.cat(channels, 1).contiguous(memory_format=torch.channels_last)
 
     def forward(self, views: Tensor, overlays: Tensor) -> Tensor:
         """Return the logits of the three grades."""
-        crops = torch.cat([standardise(views)[:, :1], overlays * self.OVERLAY_GAIN], 1)
-        return self.network(crops.contiguous(memory_format=torch.channels_last)).float()
+        return self.network(self.crops(views, overlays)).float()
 
 
-class ImageOnlyClassifier(Classifier):
-    """The same network with the overlay left blank: the paper's baseline."""
+class ImageOnly(Classifier):
+    """Image alone."""
 
     name = "root-image-only"
     OVERLAY_GAIN = 0.0
+
+
+class AnatomyOnly(Classifier):
+    """Curve and tip alone."""
+
+    name = "root-anatomy-only"
+    IMAGE_GAIN = 0.0
+
+
+class LocalBranch(Classifier):
+    """Group-convolution branch alone."""
+
+    name = "root-local-branch"
+    BRANCHES = "local"
+
+
+class GlobalBranch(Classifier):
+    """Transformer branch alone."""
+
+    name = "root-global-branch"
+    BRANCHES = "global"
+
+
+class NoFusion(Classifier):
+    """Both branches, added instead of fused."""
+
+    name = "root-no-fusion"
+    BRANCHES = "added"
+
+
+KINDS = {
+    kind.name: kind
+    for kind in (ImageOnly, AnatomyOnly, LocalBranch, GlobalBranch, NoFusion, Classifier)
+}

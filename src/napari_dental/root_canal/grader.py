@@ -28,7 +28,7 @@ from napari_dental.root_canal.apical_curve import (
 from napari_dental.root_canal.grading import DISTANCE_ERROR_MM, GradedRoot, Grading, Root
 from napari_dental.root_canal.landmarks import LandmarkNetwork
 
-CLASSIFIERS = {"agmb": classifier.Classifier, "image-only": classifier.ImageOnlyClassifier}
+CLASSIFIERS = {"agmb": classifier.Classifier, "image-only": classifier.ImageOnly}
 MIN_APEX_MASS = 0.5
 EDGE_MM = 0.2
 

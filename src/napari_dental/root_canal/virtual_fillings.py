@@ -6,8 +6,9 @@ from numpy.random import Generator
 from scipy import ndimage
 from torch import Tensor
 
-from napari_dental.geometry import Array, arc_lengths, points_along, unit
+from napari_dental.geometry import Array, arc_lengths, points_along, resample, unit
 from napari_dental.learning.augmentation import blur, smooth_field
+from napari_dental.root_canal.apical_curve import canal_direction
 
 
 def line_coordinates(line: Array, shape: tuple[int, ...]) -> tuple[Tensor, Tensor]:
@@ -29,13 +30,15 @@ def _section(line: Array, start: float, end: float) -> Array:
 
 
 def erase_filling(view: Tensor, path: Array, keep: float, px_mm: float, rng: Generator) -> float:
-    """Inpaint a filling beyond ``keep`` pixels of its path, in an upright view.
+    """Inpaint a filling beyond ``keep`` pixels of its path.
 
     Returns how much brighter than the root the filling was.
     """
     grey = view[0]
     smooth = ndimage.gaussian_filter(grey.numpy(), 0.8)
-    opened = ndimage.grey_opening(smooth, (3, round(1.7 / px_mm)))
+    run, rise = np.abs(path[-1] - path[0])
+    across = (3, round(1.7 / px_mm))
+    opened = ndimage.grey_opening(smooth, across if rise >= run else across[::-1])
     root = blur(torch.from_numpy(opened), 1.5)
     grain = float((grey - torch.from_numpy(smooth)).abs().median()) * 1.5
     distance, along = line_coordinates(_section(path, keep, arc_lengths(path)[-1]), grey.shape)
@@ -58,6 +61,35 @@ def draw_filling(
     uneven = 1 + 0.15 * smooth_field(rng, 1, 10, view.shape[1:])[0]
     added = blur(chord * uneven, rng.uniform(0.6, 1.2)) * contrast
     view[0] = (view[0] + added * (along / 2).clamp(max=1)).clamp(max=1)
+
+
+def vary_filling(view: Tensor, path: Array, px_mm: float, rng: Generator) -> Array:
+    """Shorten a filling, fade it, or add sealer past its end; return its new path."""
+    left, top = (path.min(0) - 6 / px_mm).clip(0).astype(int)
+    right, bottom = (path.max(0) + 6 / px_mm).clip(0).astype(int)
+    window = view[:, top:bottom, left:right]
+    if min(window.shape[1:]) < 8:
+        return path
+    return _vary(window, path - [left, top], px_mm, rng) + np.array([left, top])
+
+
+def _vary(view: Tensor, path: Array, px_mm: float, rng: Generator) -> Array:
+    length, change = arc_lengths(path)[-1], rng.random()
+    if change < 0.4:
+        keep = max(length * rng.uniform(0.2, 0.85), min(length, 2 / px_mm))
+        erase_filling(view, path, keep, px_mm, rng)
+        return points_along(path, np.linspace(0, keep, len(path)))
+    if change < 0.8:
+        erased = view.clone()
+        erase_filling(erased, path, length * rng.uniform(0, 0.6), px_mm, rng)
+        view += rng.uniform(0.3, 0.7) * (erased - view)
+        return path
+    onward = unit(canal_direction(path, 2 / px_mm) + rng.normal(0, 0.35, 2))
+    trail = np.array([path[-1], path[-1] + onward * rng.uniform(0.8, 3.5) / px_mm])
+    contrast, size = rng.uniform(0.1, 0.3), rng.uniform(0.3, 0.8) / px_mm
+    draw_filling(view, trail, contrast * rng.random(), (0.2 / px_mm, 0.2 / px_mm), rng)
+    draw_filling(view, trail[1] - np.outer([2.0, 0.7], onward * size), contrast, (size, size), rng)
+    return resample(np.vstack([path, trail[1]]), len(path))
 
 
 def refill(

@@ -11,7 +11,7 @@ from napari_dental.radiograph.image import Radiograph
 from napari_dental.root_canal.apical_curve import GRADES
 from napari_dental.root_canal.dataset import Case, LabelledRoot
 from napari_dental.root_canal.grading import Grading
-from napari_dental.root_canal.training import train_agmb, train_landmarks
+from napari_dental.root_canal.training import train_classifier, train_landmarks
 from napari_dental.tuning.steps import Step
 
 # With fewer roots of some grade, the classifier would forget that grade.
@@ -38,4 +38,4 @@ def steps(cases: list[Case]) -> list[Step]:
     landmarks = Step("root-landmarks", partial(train_landmarks, cases), 0.6, 2e-4)
     if min(map(grades.count, GRADES)) < MIN_PER_GRADE:
         return [landmarks]
-    return [landmarks, Step("root-agmb", partial(train_agmb, cases), 0.4, 2e-4)]
+    return [landmarks, Step("root-agmb", partial(train_classifier, cases), 0.4, 2e-4)]

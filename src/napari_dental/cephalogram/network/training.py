@@ -107,7 +107,7 @@ def train_head(cases: list[Case], run: Run) -> None:
         return view, points, weights
 
     def draw(model: HeadNetwork, rng: Generator) -> Batch:
-        template = model.template.cpu().numpy()
+        template = model.template.numpy()
         return stack([sample(template, rng) for _ in range(4)])
 
     fit(
@@ -142,7 +142,7 @@ def train_patches(cases: list[Case], run: Run) -> None:
         view, points = aug.bent_view(
             pyramids[index], matrix, PatchNetwork.SHAPE, case.shape[rows], rng, bend_px=5, knots=3
         )
-        if rng.random() < 0.35:  # other anatomy lies over it in other patients
+        if rng.random() < 0.35:
             other = rng.integers(len(cases))
             elsewhere = head_frame(template, cases[other].shape) @ affine(
                 shift=rng.uniform(-50, 50, 2), degrees=rng.uniform(0, 360)
@@ -150,7 +150,7 @@ def train_patches(cases: list[Case], run: Run) -> None:
             shadow = pyramids[other].view(
                 elsewhere @ centred(PatchNetwork.SHAPE, 0.3), PatchNetwork.SHAPE
             )
-            view[0] += rng.uniform(0, 0.35) * (shadow[0] - view[0])
+            aug.add_shadow(view, shadow, rng)
         view = aug.vary_exposure(view, rng)
         if rng.random() < 0.06:
             margins = rng.uniform(10, 110, (2, 2)) * [[-1], [1]]
@@ -160,7 +160,7 @@ def train_patches(cases: list[Case], run: Run) -> None:
         return view, landmark, points, weights
 
     def draw(model: PatchNetwork, rng: Generator) -> Batch:
-        table = model.rows.cpu().numpy()
+        table = model.rows.numpy()
         return stack([sample(i, rows, rng) for _ in range(2) for i, rows in enumerate(table)])
 
     def loss(
