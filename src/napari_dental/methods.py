@@ -96,6 +96,13 @@ METHODS = (
         "The same classifier without the curve and the tip; a baseline",
         (*_ROOT_STAGES, "root-image-only"),
     ),
+    Method(
+        "unet",
+        "periapical",
+        "napari_dental.root_canal.method:grade_with_unet",
+        "The AGMB-Transformer with a U-Net's boundary in place of the fitted curve; a baseline",
+        (*_ROOT_STAGES, "root-unet", "root-agmb"),
+    ),
 )
 
 

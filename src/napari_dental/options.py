@@ -25,6 +25,8 @@ class Options:
         The most rounds of the sketcher's search, and the places it sketches per structure.
     degree
         Of the polynomial fitted to a root's end, from 2 to 5.
+    limits
+        The least and the most millimetres by which a correct filling ends short of the apex.
     """
 
     device: str | None = None
@@ -33,3 +35,4 @@ class Options:
     rounds: int = 30
     candidates: int = 8
     degree: int = 2
+    limits: tuple[float, float] = (0.0, 2.0)

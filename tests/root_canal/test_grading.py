@@ -6,7 +6,7 @@ from PIL import Image
 from skimage import data as photographs
 
 import napari_dental as nd
-from napari_dental.evaluation.periapicals import pair_roots
+from napari_dental.evaluation.root_pairs import pair_roots
 from napari_dental.geometry import affine, centred, transform
 from napari_dental.root_canal.apical_curve import (
     APEX,

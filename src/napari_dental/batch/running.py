@@ -114,7 +114,7 @@ class Batch:
     def _recipe(self, row: Row | None) -> str:
         options = self.options
         weights = fingerprints(self.method.models, self.method.weights or options.weights)
-        settings = options.rounds, options.candidates, options.degree
+        settings = options.rounds, options.candidates, options.degree, options.limits
         scales = self.spacing, self.force_spacing, row.scale if row else None
         described = repr((self.method.name, weights, settings, scales))
         return hashlib.sha256(described.encode()).hexdigest()[:16]

@@ -101,6 +101,13 @@ def trace(**arguments: Any) -> None:
 @click.command()
 @batch_options("periapical")
 @click.option("--degree", type=click.IntRange(2, 5), default=Options.degree, help="Of the curve.")
+@click.option(
+    "--limits",
+    type=(float, float),
+    default=Options.limits,
+    metavar="LEAST MOST",
+    help="Millimetres short that count as correct; others than 0 2 need a scale.",
+)
 def grade(**arguments: Any) -> None:
     """Grade the length of root-canal fillings. Run it again to go on after an interruption."""
     _run_batch("periapical", **arguments)
@@ -154,6 +161,7 @@ def _run_batch(
     device: str | None,
     weights: Path | None,
     degree: int = Options.degree,
+    limits: tuple[float, float] = Options.limits,
     **arguments: Any,
 ) -> None:
     from napari_dental.batch.running import Batch
@@ -164,7 +172,10 @@ def _run_batch(
         from napari_dental.learning.device import choose_device
 
         choose_device(device)
-    options, chosen = Options(device, weights, degree=degree), find_method(kind, method)
+    options, chosen = (
+        Options(device, weights, degree=degree, limits=limits),
+        find_method(kind, method),
+    )
     with terminal() as listener:
         batch = Batch(chosen, outputs, options, spacing, force_spacing, rows, listener)
         summary = batch.run(inputs)

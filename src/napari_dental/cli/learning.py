@@ -1,6 +1,6 @@
 """The commands ``train`` and ``evaluate``."""
 
-import pkgutil
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,8 @@ EXPERIMENTS: dict[str, tuple[Kind, str]] = {
     "corrections": ("cephalogram", "test1"),
     "adaptation": ("cephalogram", "test1"),
     "periapicals": ("periapical", "0"),
+    "root-changes": ("periapical", "0"),
+    "root-paper": ("periapical", "0"),
 }
 
 
@@ -75,13 +77,32 @@ def _fine_tune(
 @click.option("--method", "names", multiple=True, help="Repeat for several, or 'all'.")
 @device_option
 @weights_option
+@click.option(
+    "--folds",
+    type=NEW_FOLDER,
+    help="Roots: cross-validate, with each fold's weights here. Missing ones are trained first.",
+)
 def evaluate(
-    experiment: str, data: Path, split: str | None, names: tuple[str, ...], **settings: Any
+    experiment: str,
+    data: Path,
+    split: str | None,
+    names: tuple[str, ...],
+    folds: Path | None,
+    device: str | None,
+    weights: Path | None,
 ) -> None:
     """Score methods on labelled images that they were not trained on."""
     kind, usual_split = EXPERIMENTS[experiment]
+    if folds and (weights or kind != "periapical"):
+        raise click.UsageError("--folds is for the experiments on roots, and replaces --weights")
     chosen = [m.name for m in METHODS if m.kind == kind] if "all" in names else names or [None]
-    methods = [find_method(kind, name) for name in chosen]
-    run = pkgutil.resolve_name(f"napari_dental.evaluation.{experiment.replace('-', '_')}:evaluate")
-    for table in run(data, split or usual_split, methods, Options(**settings)):
+    methods, split = [find_method(kind, name) for name in chosen], split or usual_split
+    module = import_module(f"napari_dental.evaluation.{experiment.replace('-', '_')}")
+    options = Options(device, folds or weights)
+    if folds:
+        from napari_dental.evaluation.root_pairs import train_folds
+
+        needed = getattr(module, "MODELS", [model for m in methods for model in m.models])
+        train_folds(data, split, needed, options)
+    for table in module.evaluate(data, split, methods, options):
         click.echo(table)

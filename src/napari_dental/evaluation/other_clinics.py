@@ -15,24 +15,17 @@ from napari_dental.cephalogram.dataset import SPACING_MM, load_cases
 from napari_dental.cephalogram.tracing import Tracing
 from napari_dental.errors import WrongImageError
 from napari_dental.evaluation.metrics import Table, bootstrap
+from napari_dental.evaluation.picture_changes import Changed, mirrored, resized, turned
 from napari_dental.evaluation.protocol import unseen
 from napari_dental.evaluation.tracing_scores import landmark_errors
-from napari_dental.geometry import Array, affine, centred, transform
+from napari_dental.geometry import Array, affine, transform
 from napari_dental.methods import Method, run
 from napari_dental.options import Options
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.reading import read
 
-# A change takes the picture and its labelled shape, and also tells where pixels went.
-Changed = tuple[Image.Image, Array]
+# A change takes the picture and its labelled shape.
 Change = Callable[[Image.Image, Array, Generator], Changed]
-
-
-def _resized(spacing_mm: float, picture: Image.Image, *_: object) -> Changed:
-    size = np.rint(np.array(picture.size) * SPACING_MM / spacing_mm).astype(int)
-    factors = size / picture.size
-    resized = picture.resize(tuple(size), Image.Resampling.BILINEAR)
-    return resized, affine(scale=factors, shift=(factors - 1) / 2)
 
 
 def _face_alone(picture: Image.Image, shape: Array, _: Generator) -> Changed:
@@ -46,16 +39,6 @@ def _face_alone(picture: Image.Image, shape: Array, _: Generator) -> Changed:
 def _bordered(fill: int, picture: Image.Image, _: Array, rng: Generator) -> Changed:
     borders = rng.integers(300, 800, 4)
     return ImageOps.expand(picture, tuple(borders.tolist()), fill), affine(shift=borders[:2])
-
-
-def _mirrored(picture: Image.Image, *_: object) -> Changed:
-    return ImageOps.mirror(picture), affine(mirror=True, shift=[picture.width - 1, 0])
-
-
-def _tilted(degrees: float, picture: Image.Image, *_: object) -> Changed:
-    turned = picture.rotate(-degrees, Image.Resampling.BILINEAR, expand=True)
-    from_centre = np.linalg.inv(centred(turned.size[::-1]))
-    return turned, from_centre @ affine(degrees=degrees) @ centred(picture.size[::-1])
 
 
 def _curved(curve: Callable[[Array], Array], picture: Image.Image, *_: object) -> Changed:
@@ -92,15 +75,15 @@ def _with_hardware(picture: Image.Image, shape: Array, rng: Generator) -> Change
 
 CHANGES: dict[str, Change] = {
     "unchanged": lambda picture, *_: (picture, affine()),
-    "0.07 mm pixels": partial(_resized, 0.07),
-    "0.35 mm pixels": partial(_resized, 0.35),
+    "0.07 mm pixels": partial(resized, SPACING_MM / 0.07),
+    "0.35 mm pixels": partial(resized, SPACING_MM / 0.35),
     "the face alone": _face_alone,
     "wide black borders": partial(_bordered, 0),
     "wide white borders": partial(_bordered, 255),
-    "facing left": _mirrored,
+    "facing left": mirrored,
     "inverted grey": partial(_curved, lambda grey: 1 - grey),
-    "tilted 15 degrees down": partial(_tilted, 15),
-    "tilted 15 degrees up": partial(_tilted, -15),
+    "tilted 15 degrees down": partial(turned, 15),
+    "tilted 15 degrees up": partial(turned, -15),
     "gamma 0.5": partial(_curved, lambda grey: grey**0.5),
     "gamma 2": partial(_curved, lambda grey: grey**2),
     "S-shaped contrast": partial(_curved, lambda grey: grey**2 * (3 - 2 * grey)),

@@ -1,74 +1,39 @@
 """The grading methods, end to end, against the model-labelled roots."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
-from napari_dental.errors import WrongImageError
-from napari_dental.evaluation.metrics import (
-    MATCH_MM,
-    Table,
-    balanced_accuracy,
-    bootstrap,
-    match_points,
-    surface_distances,
-)
-from napari_dental.evaluation.protocol import unseen
-from napari_dental.methods import Method, run
+from napari_dental.evaluation.grade_scores import best_temperature, calibration_error
+from napari_dental.evaluation.metrics import Table, balanced_accuracy, bootstrap
+from napari_dental.evaluation.root_pairs import Pair, curve_scores, graded, held_out, pair_roots
+from napari_dental.methods import Method
 from napari_dental.options import Options
-from napari_dental.radiograph.reading import read
-from napari_dental.root_canal.apical_curve import GRADES
-from napari_dental.root_canal.dataset import Case, LabelledRoot, load_cases
-from napari_dental.root_canal.grading import GradedRoot, Grading
-
-
-@dataclass(frozen=True)
-class Pair:
-    """A labelled root and its find; either may be absent."""
-
-    case: Case
-    label: LabelledRoot | None
-    found: GradedRoot | None
-
-
-def pair_roots(case: Case, roots: list[GradedRoot]) -> list[Pair]:
-    """Match finds to labels one to one, by their tips."""
-    tips = np.array([label.tip for label in case.roots]), np.array([root.tip for root in roots])
-    matches = match_points(*tips, MATCH_MM / case.mm_per_px)
-    pairs = [
-        Pair(case, label, roots[matches[index]] if index in matches else None)
-        for index, label in enumerate(case.roots)
-    ]
-    return pairs + [Pair(case, None, r) for i, r in enumerate(roots) if i not in matches.values()]
+from napari_dental.root_canal.apical_curve import APEX, GRADES, shortfall
+from napari_dental.root_canal.grading import CLOSE_CALL, DISTANCE_ERROR_MM
 
 
 def evaluate(data: Path, split: str, methods: list[Method], options: Options) -> Iterator[Table]:
-    """Yield the tables for finding, outlining and grading. No spacing is given."""
+    """Yield the tables for finding, outlining, grading and doubt. No spacing is given."""
     models = [model for method in methods for model in method.models]
-    cases = unseen(load_cases(data, split), models, options.weights)
     paired: dict[str, list[Pair]] = {method.name: [] for method in methods}
-    refused = set()
-    for case in tqdm(cases, "grading"):
-        image = read(case.path)
+    refused = {}
+    for case, image, own in held_out(data, split, models, options):
         for method in methods:
-            try:
-                roots = Grading.model_validate(run(method, image, options)).roots
-            except WrongImageError:
-                roots = []
-                refused.add(case.path.name)
-            paired[method.name] += pair_roots(case, roots)
+            grading = graded(method, image, own)
+            refused[case.path] = grading is None
+            paired[method.name] += pair_roots(case, grading.roots if grading else [])
 
-    # Every method shares the finder and the landmarks.
-    yield _finding_table(paired[methods[0].name], len(cases), len(refused))
+    first = methods[0].name
+    yield _finding_table(paired[first], len(refused), sum(refused.values()))
     yield Table(
         "Balanced accuracy, %; a missed or unknown root counts as wrong",
         ["method", "roots whose readings agreed", "all graded roots"],
         [[name, _accuracy(pairs, True), _accuracy(pairs, False)] for name, pairs in paired.items()],
     )
-    yield _confusion_table(methods[0].name, paired[methods[0].name])
+    yield _confusion_table(first, paired[first])
+    yield _doubt_table(first, paired[first])
 
 
 def _finding_table(pairs: list[Pair], images: int, refused: int) -> Table:
@@ -76,15 +41,16 @@ def _finding_table(pairs: list[Pair], images: int, refused: int) -> Table:
         estimate = bootstrap([value for _, value in rows], [pair.case.group for pair, _ in rows])
         return [title, len(rows), f"{estimate:{spec}}"]
 
-    tips, curves = [], []
+    tips, distances = [], []
     for pair in pairs:
-        if pair.label and pair.found:
-            tips.append(
-                (pair, np.linalg.norm(pair.label.tip - pair.found.tip) * pair.case.mm_per_px)
-            )
-            if pair.label.agreed and pair.label.landmarks is not None:
-                gaps = surface_distances(pair.label.landmarks, np.array(pair.found.curve))
-                curves.append((pair, gaps * pair.case.mm_per_px))
+        if (label := pair.label) and (found := pair.found):
+            tips.append((pair, np.linalg.norm(label.tip - found.tip) * pair.case.mm_per_px))
+            if label.landmarks is not None and found.grade != "unknown":
+                true = shortfall(label.tip, label.landmarks[APEX], label.direction)
+                distances.append((pair, abs(found.distance_px - true) * pair.case.mm_per_px))
+    curves = [(pair.case.group, gaps) for pair in pairs if (gaps := pair.gaps()) is not None]
+    asd, hd95 = curve_scores(curves)
+    covered = [(pair, 100 * (error <= DISTANCE_ERROR_MM)) for pair, error in distances]
     false_finds = [pair.case.path.name[:2] for pair in pairs if pair.label is None]
     sources = sorted({"rc", "xs", *false_finds})
     return Table(
@@ -101,12 +67,10 @@ def _finding_table(pairs: list[Pair], images: int, refused: int) -> Table:
             ),
             *([f"false finds in {source}*", false_finds.count(source), ""] for source in sources),
             row("tip error, mm", tips, ".3f"),
-            row("curve ASD, agreed roots, mm", [(p, gaps.mean()) for p, gaps in curves], ".3f"),
-            row(
-                "curve HD95, agreed roots, mm",
-                [(p, np.percentile(g, 95)) for p, g in curves],
-                ".3f",
-            ),
+            ["curve ASD, agreed roots, mm", len(curves), asd],
+            ["curve HD95, agreed roots, mm", len(curves), hd95],
+            row("error of the distance, mm", distances, ".3f"),
+            row(f"distances within {DISTANCE_ERROR_MM} mm, %", covered, ".1f"),
         ],
     )
 
@@ -130,3 +94,26 @@ def _confusion_table(name: str, pairs: list[Pair]) -> Table:
     answers, grades = (*GRADES, "unknown", "missed"), [row[1:] for row in _grades(pairs, False)]
     rows = [[label, *(grades.count((label, answer)) for answer in answers)] for label in GRADES]
     return Table(f"{name}: labels down, answers across", ["", *answers], rows)
+
+
+def _doubt_table(name: str, pairs: list[Pair]) -> Table:
+    """Tabulate accuracy when only the roots above some probability are answered."""
+    matched = [(p.case.group, p.label.grade, p.found) for p in pairs if p.label and p.found]
+    gradable = [row for row in matched if row[1] in GRADES]
+    answered = [row for row in gradable if row[2].grade != "unknown"]
+    groups = np.array([group for group, _, _ in answered])
+    labels = np.array([GRADES.index(label) for _, label, _ in answered])
+    chances = np.array([[root.probabilities[g] for g in GRADES] for _, _, root in answered])
+    right = np.array([100 * (root.grade == label) for _, label, root in answered])
+    rows = []
+    for least in (0, CLOSE_CALL, 0.8, 0.9):
+        kept = chances.max(1) >= least
+        accuracy = bootstrap(right[kept], groups[kept].tolist())
+        rows.append([f"{least:.0%}", f"{100 * kept.sum() / len(gradable):.1f}", f"{accuracy:.1f}"])
+    return Table(
+        f"{name}: doubt on {len(gradable)} found roots with a grade. Calibration error "
+        f"{100 * calibration_error(labels, chances):.1f} %; the best further temperature would be "
+        f"{best_temperature(labels, chances):.2f}",
+        ["least probability", "answered, %", "right, %"],
+        rows,
+    )

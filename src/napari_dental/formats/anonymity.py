@@ -11,6 +11,7 @@ from napari_dental.formats.table import inert
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.locations import last_seen
 from napari_dental.result import Result
+from napari_dental.root_canal.grading import Grading
 from napari_dental.storage import user_folder
 
 R = TypeVar("R", bound=Result)
@@ -26,6 +27,9 @@ def case_code(sha256: str) -> str:
 
 def anonymous(result: R) -> R:
     """Return a result without its file's name or any free text about the case."""
+    if isinstance(result, Grading):
+        roots = [root.replace(findings=root.findings.replace(note="")) for root in result.roots]
+        result = result.replace(roots=roots)
     return result.replace(
         image=result.image.replace(name=case_code(result.image.sha256), origin=None),
         note="",

@@ -30,16 +30,21 @@ def _rows(result: Tracing | Grading, analyses: Analyses | None) -> Iterator[dict
                 "remark": f"needs {' '.join(measured.missing)}" if measured.missing else "",
             }
         return
-    yield {"quantity": "filled_roots", "value": len(result.roots)}
+    yield {"quantity": "filled_roots", "value": len(result.roots), "remark": result.rule_in_words()}
     for number, root in enumerate(result.roots, start=1):
         remark = root.grade_in_words() + (" (estimated: no scale)" if root.estimated else "")
         yield {"root": number, "quantity": "grade", "value": root.grade, "remark": remark}
+        said = root.findings.model_dump(exclude={"entered_by"}, exclude_defaults=True)
+        for quantity, value in said.items():
+            remark = f"entered by {root.findings.entered_by or 'a person'}"
+            yield {"root": number, "quantity": quantity, "value": value, "remark": remark}
         if root.grade == "unknown":
             continue
-        distance = (
+        value, unit = (
             (root.distance_px, "px") if root.distance_mm is None else (root.distance_mm, "mm")
         )
-        yield {"root": number, "quantity": "distance", "value": distance[0], "unit": distance[1]}
+        error = root.distance_error_mm
+        yield {"root": number, "quantity": "distance", "value": value, "unit": unit, "error": error}
         for grade, probability in root.probabilities.items():
             yield {"root": number, "quantity": f"probability_{grade}", "value": probability}
 

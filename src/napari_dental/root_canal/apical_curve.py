@@ -21,8 +21,11 @@ LANDMARK_COUNT = 19
 APEX = LANDMARK_COUNT // 2
 DEGREES = range(2, 6)
 FLUSH_MM = 0.2
-SHORT_MM = 2.0
+# A filling is correct if it ends between these distances short of the apex.
+USUAL_LIMITS = (0.0, 2.0)
+MAX_LIMIT_MM = 10.0
 
+Limits = tuple[float, float]
 Grade = Literal["under", "correct", "over"]
 GRADES: tuple[Grade, ...] = ("under", "correct", "over")
 
@@ -77,11 +80,27 @@ def ruling_distance(tip: Array, landmarks: Array, direction: Array) -> float:
     return -outside if outside > FLUSH_MM else along
 
 
-def grade_by_distance(distance_mm: float) -> Grade:
-    """Apply the usual rule: correct from flush with the apex to 2 mm short of it."""
-    if distance_mm > SHORT_MM:
+def check_limits(limits: Limits) -> Limits:
+    """Refuse limits that are no range of distances."""
+    if not 0 <= limits[0] < limits[1] <= MAX_LIMIT_MM:
+        raise DentalError(
+            f"the limits must rise, from 0 to at most {MAX_LIMIT_MM:g} mm short of the apex; "
+            f"{limits[0]:g} to {limits[1]:g} do not"
+        )
+    return float(limits[0]), float(limits[1])
+
+
+def correct_range(limits: Limits) -> Limits:
+    """Return the distances that count as correct: a limit at the apex includes flush."""
+    return limits[0] or -FLUSH_MM, limits[1]
+
+
+def grade_by_distance(distance_mm: float, limits: Limits = USUAL_LIMITS) -> Grade:
+    """Apply the rule; by default, correct from flush with the apex to 2 mm short of it."""
+    near, far = correct_range(limits)
+    if distance_mm > far:
         return "under"
-    return "over" if distance_mm < -FLUSH_MM else "correct"
+    return "over" if distance_mm < near else "correct"
 
 
 def root_axis(landmarks: Array, canal: Array) -> Array:

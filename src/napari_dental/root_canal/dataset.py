@@ -42,6 +42,7 @@ class Case:
     mm_per_px: float
     roots: list[LabelledRoot]
     untreated: list[LabelledRoot]
+    fold: str = ""
 
 
 def load_cases(data: Path, split: str) -> list[Case]:
@@ -78,4 +79,4 @@ def _case(path: Path, entry: dict[str, Any]) -> Case:
         for r in entry["roots"]
     ]
     untreated = [root(r["canal"], r["boundary"]) for r in entry.get("untreated", [])]
-    return Case(path, entry["group"], entry["mm_per_px"], roots, untreated)
+    return Case(path, entry["group"], entry["mm_per_px"], roots, untreated, str(entry["fold"]))

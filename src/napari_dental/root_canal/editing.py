@@ -12,9 +12,10 @@ from napari_dental.learning.views import CPU, Pyramid
 from napari_dental.learning.weights import load_model
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.scale import Scale
-from napari_dental.root_canal.apical_curve import APEX, LANDMARK_COUNT, root_axis
+from napari_dental.root_canal.apical_curve import APEX, LANDMARK_COUNT, Limits, root_axis
+from napari_dental.root_canal.classifier import Classifier
 from napari_dental.root_canal.finder import Finder, survey
-from napari_dental.root_canal.grader import CLASSIFIERS, Grader, Outline
+from napari_dental.root_canal.grader import Grader, Outline
 from napari_dental.root_canal.grading import GradedRoot, Grading
 from napari_dental.root_canal.landmarks import LandmarkNetwork
 
@@ -38,7 +39,7 @@ class RootEditor:
     @classmethod
     def for_image(cls, image: Radiograph, weights: Path | None = None) -> Self:
         """Return an editor on the CPU, with its models loaded so that no edit waits for them."""
-        for kind in (Finder, LandmarkNetwork, CLASSIFIERS["agmb"]):
+        for kind in (Finder, LandmarkNetwork, Classifier):
             load_model(kind, CPU, weights)
         return cls(Pyramid(image.pixels), weights)
 
@@ -54,8 +55,9 @@ class RootEditor:
     def _grade(
         self, grading: Grading, outline: Outline, old: GradedRoot | None = None
     ) -> GradedRoot:
-        """Grade an outline; a grade that a person gave the root stands."""
+        """Grade an outline; what a person said about the root stands."""
         new = self.grader(grading).grade(outline)
+        new = new.replace(findings=old.findings) if old else new
         return grading.overruled(new, old.grade, old.graded_by) if old and old.graded_by else new
 
     def move_tip(self, grading: Grading, index: int, point: Sequence[float]) -> Grading:
@@ -98,5 +100,11 @@ class RootEditor:
 
     def rescale(self, grading: Grading, scale: Scale) -> Grading:
         """Apply a scale; the crops change size with it, so every root is graded again."""
-        scaled = grading.with_scale(scale)
-        return scaled.replace(roots=[self._grade(scaled, _outline(r), r) for r in grading.roots])
+        return self._regrade_all(grading.with_scale(scale))
+
+    def set_limits(self, grading: Grading, limits: Limits) -> Grading:
+        """Grade every root by other limits."""
+        return self._regrade_all(grading.with_limits(limits))
+
+    def _regrade_all(self, grading: Grading) -> Grading:
+        return grading.replace(roots=[self._grade(grading, _outline(r), r) for r in grading.roots])

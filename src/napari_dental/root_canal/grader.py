@@ -8,27 +8,28 @@ import numpy as np
 import torch
 from scipy.special import ndtr
 
-from napari_dental.geometry import Array, affine, transform, unit, within
+from napari_dental.geometry import Array, affine, smooth_curve, transform, unit, within
 from napari_dental.learning.heatmaps import moments, split_moments
 from napari_dental.learning.views import Pyramid
 from napari_dental.learning.weights import load_model
 from napari_dental.result import as_point
-from napari_dental.root_canal import classifier
+from napari_dental.root_canal import classifier, density
 from napari_dental.root_canal.apical_curve import (
     APEX,
-    FLUSH_MM,
     GRADES,
-    SHORT_MM,
+    USUAL_LIMITS,
+    correct_range,
     fit_curve,
     grade_by_distance,
     root_axis,
     ruling_distance,
     upright_frame,
 )
+from napari_dental.root_canal.explanation import evidence
 from napari_dental.root_canal.grading import DISTANCE_ERROR_MM, GradedRoot, Grading, Root
 from napari_dental.root_canal.landmarks import LandmarkNetwork
+from napari_dental.root_canal.unet import UNet, apical_contour
 
-CLASSIFIERS = {"agmb": classifier.Classifier, "image-only": classifier.ImageOnly}
 MIN_APEX_MASS = 0.5
 EDGE_MM = 0.2
 
@@ -69,11 +70,17 @@ class Grader:
 
     def outline(self, tip: Array, direction: Array) -> Outline:
         """Place the landmarks and the exact tip, from a rough tip and direction."""
-        matrix, _, logits = self.heatmaps(tip, direction)
+        matrix, view, logits = self.heatmaps(tip, direction)
         points, _, masses = split_moments(moments(logits[None], reach_px=14)[0])
+        seen = bool(masses[APEX] > MIN_APEX_MASS)
+        if self.grading.degree is None:
+            (mask,) = load_model(UNet, view.device, self.weights)(view[None])
+            contour = apical_contour(mask.cpu().numpy())
+            seen = contour is not None
+            points[:-1] = points[:-1] if contour is None else contour
         points, square = transform(matrix, points), self.grading.to_square
         axis = root_axis(points[:-1] * square, unit(direction * square)) / square
-        return Outline(points[-1], points[:-1], axis, bool(masses[APEX] > MIN_APEX_MASS))
+        return Outline(points[-1], points[:-1], axis, seen)
 
     def crop(self, root: Root | Outline, curve: Array) -> tuple[torch.Tensor, Array]:
         """Return the upright view that the classifier reads, and its overlay."""
@@ -83,27 +90,55 @@ class Grader:
         marks = classifier.overlay(transform(back, curve), transform(back, tip))
         return self.pyramid.view(matrix, classifier.SHAPE), marks
 
+    @property
+    def model(self) -> classifier.Classifier | None:
+        """The classifier, unless the grade follows the distance."""
+        if self.grading.classifier is None or self.grading.limits_mm != USUAL_LIMITS:
+            return None
+        kind = classifier.KINDS[f"root-{self.grading.classifier}"]
+        return load_model(kind, self.pyramid.device, self.weights)
+
+    def classify(self, model: classifier.Classifier, root: Root | Outline, curve: Array) -> Array:
+        """Return a classifier's probabilities, from the crop and its mirror image."""
+        view, marks = self.crop(root, curve)
+        overlay = torch.from_numpy(marks).to(view)
+        logits = model(*(torch.stack([layer, layer.flip(2)]) for layer in (view, overlay)))
+        return (logits.mean(0) / classifier.TEMPERATURE).softmax(0).cpu().numpy()
+
+    def evidence(self, root: Root) -> Array | None:
+        """Return where on a root's crop the classifier, if there is one, found its grade."""
+        model = self.model
+        return None if model is None else evidence(model, *self.crop(root, np.array(root.curve)))
+
+    def density(self, root: Root) -> tuple[Array, Array, Array]:
+        """Return the :func:`density_profile` of a root's filling."""
+        matrix = self.frame(np.array(root.tip), np.array(root.direction)) @ density.TO_ROOT
+        return density.density_profile(self.pyramid.view(matrix, density.SHAPE).cpu().numpy())
+
+    def distance(self, root: Root | Outline) -> float:
+        """Return the distance that the rule grades by, in millimetres that may be estimated."""
+        to_mm = self.grading.to_square * self.grading.crop_px_mm
+        return ruling_distance(
+            root.tip * to_mm, root.landmarks * to_mm, unit(root.direction * to_mm)
+        )
+
     def grade(self, outline: Outline) -> GradedRoot:
         """Fit the curve and grade the root."""
-        square = self.grading.to_square
-        tip, landmarks = outline.tip * square, outline.landmarks * square
-        axis = unit(outline.direction * square)
-        curve = fit_curve(landmarks, axis, self.grading.degree) / square
-        if kind := CLASSIFIERS.get(self.grading.classifier or ""):
-            view, marks = self.crop(outline, curve)
-            overlay = torch.from_numpy(marks).to(view)
-            logits = load_model(kind, view.device, self.weights)(view[None], overlay[None])
-            probabilities = logits[0].softmax(0).cpu().numpy()
+        square, degree = self.grading.to_square, self.grading.degree
+        landmarks, axis = outline.landmarks * square, unit(outline.direction * square)
+        fitted = (
+            fit_curve(landmarks, axis, degree) if degree else smooth_curve(landmarks, per_segment=2)
+        )
+        curve = fitted / square
+        if (model := self.model) is not None:
+            probabilities = self.classify(model, outline, curve)
             grade = GRADES[probabilities.argmax()]
         else:
-            distance = ruling_distance(
-                tip * self.grading.crop_px_mm, landmarks * self.grading.crop_px_mm, axis
-            )
-            under, over = ndtr(
-                np.array([distance - SHORT_MM, -FLUSH_MM - distance]) / DISTANCE_ERROR_MM
-            )
-            probabilities = np.array([under, 1 - under - over, over])
-            grade = grade_by_distance(distance)
+            distance = self.distance(outline)
+            near, far = correct_range(self.grading.limits_mm)
+            under, over = ndtr(np.array([distance - far, near - distance]) / DISTANCE_ERROR_MM)
+            probabilities = np.array([under, max(1 - under - over, 0), over])
+            grade = grade_by_distance(distance, self.grading.limits_mm)
         reason = self._doubt(outline)
         root = Root(
             tip=as_point(outline.tip),

@@ -5,12 +5,17 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from napari_dental.errors import DentalError
 from napari_dental.geometry import Array, unit
 from napari_dental.radiograph.scale import Scale
 from napari_dental.result import ZOOM_PX_MM, Frozen, Point, Result, as_point
 from napari_dental.root_canal.apical_curve import (
+    APEX,
     LANDMARK_COUNT,
+    USUAL_LIMITS,
     Grade,
+    Limits,
+    check_limits,
     grade_by_distance,
     root_axis,
     ruling_distance,
@@ -28,7 +33,28 @@ GRADE_COLOURS = {"under": "#56b4e9", "correct": "#00b383", "over": "#f0782d", "u
 # About the error of the distance; nearer than this to a limit, either grade could be true.
 DISTANCE_ERROR_MM = 0.5
 CLOSE_CALL = 0.6
+NAME_LENGTH = 12
 NO_ROOTS = "No filled root was found."
+
+
+class Findings(Frozen):
+    """What a person entered about a root, and who. No model fills these in."""
+
+    tooth: str = Field(default="", max_length=NAME_LENGTH)
+    canal: str = Field(default="", max_length=NAME_LENGTH)
+    voids: bool | None = None
+    note: str = ""
+    entered_by: str | None = None
+
+    def in_words(self) -> str:
+        """List what was entered."""
+        voids = {None: "", False: "no voids", True: "voids"}[self.voids]
+        tooth, canal = (
+            (self.tooth and f"tooth {self.tooth}"),
+            (self.canal and f"canal {self.canal}"),
+        )
+        said = ", ".join(filter(None, (tooth, canal, voids, self.note)))
+        return f"{said} ({self.entered_by})" if said and self.entered_by else said
 
 
 class Root(Frozen):
@@ -57,6 +83,7 @@ class Root(Frozen):
     reason: str | None = None
     graded_by: str | None = None
     model_grade: Grade | Literal["unknown"] | None = None
+    findings: Findings = Findings()
 
     @model_validator(mode="before")
     @classmethod
@@ -73,11 +100,13 @@ class Verdict(Frozen):
     """What follows from a root and the scale.
 
     ``borderline`` is the other grade that the root may have. ``estimated`` says that the crop's
-    size came from the look of the teeth, for want of a scale.
+    size came from the look of the teeth, for want of a scale. ``distance_error_mm`` is the model's
+    usual error; there is none once a person has placed both tip and apex.
     """
 
     distance_px: float
     distance_mm: float | None
+    distance_error_mm: float | None = None
     borderline: Grade | None = None
     estimated: bool = False
 
@@ -101,26 +130,40 @@ class GradedRoot(Verdict, Root):
         side = "short of" if self.distance_px >= 0 else "past"
         if self.distance_mm is None:
             return f"{abs(self.distance_px):.0f} px {side} the apex"
-        return f"{abs(self.distance_mm):.1f} mm {side} the apex"
+        error = f" ± {self.distance_error_mm:.1f}" if self.distance_error_mm else ""
+        return f"{abs(self.distance_mm):.1f}{error} mm {side} the apex"
 
 
 class Grading(Result):
     """The filled roots of one radiograph, graded by the length of the filling alone.
 
-    Without a ``classifier``, edited roots are graded by their distance.
+    Without a ``classifier``, or with other ``limits_mm`` than the usual ones, roots are graded by
+    their distance. Without a ``degree``, the outline is a U-Net's and no curve is fitted to it.
     """
 
     SIZE_TOLERANCE = 2.5
 
     kind: Literal["periapical"] = "periapical"
     classifier: Literal["agmb", "image-only"] | None = None
-    degree: int = Field(2, ge=2, le=5)
+    degree: int | None = Field(2, ge=2, le=5)
+    limits_mm: Limits = USUAL_LIMITS
     roots: list[GradedRoot]
 
     @property
     def crop_px_mm(self) -> float:
         """The pixel width by which crops are sized."""
         return self.spacing_mm[1] if self.spacing_mm else ZOOM_PX_MM / (self.anatomy_zoom or 1)
+
+    def with_limits(self, limits: Limits) -> Self:
+        """Return the grading with other limits; its roots must then be graded again."""
+        if (limits := check_limits(limits)) != USUAL_LIMITS and not self.spacing_mm:
+            raise DentalError("limits other than 0 to 2 mm need the image's scale")
+        return self.replace(limits_mm=limits)
+
+    def rule_in_words(self) -> str:
+        """Say what the grades mean."""
+        near, far = self.limits_mm
+        return f"Correct is {near:g} to {far:g} mm short of the apex."
 
     def doubts(self) -> list[tuple[float, Point]]:
         """Return each tip, with the chance that its grade is wrong; more for a close call."""
@@ -146,10 +189,12 @@ class Grading(Result):
         tip, apex = np.array([root.tip, root.apex]) * self.to_square
         distance = shortfall(tip, apex, self.axis(root))
         millimetres = distance * self.spacing_mm[1] if self.spacing_mm else None
+        by_hand = {"tip", APEX} <= set(root.placed)
         return GradedRoot(
             **{name: getattr(root, name) for name in Root.model_fields},
             distance_px=round(distance, 3),
             distance_mm=None if millimetres is None else round(millimetres, 3),
+            distance_error_mm=None if millimetres is None or by_hand else DISTANCE_ERROR_MM,
             borderline=self._second_opinion(root),
             estimated=millimetres is None,
         )
@@ -179,8 +224,8 @@ class Grading(Result):
             points = np.array([root.tip, *root.landmarks]) * self.spacing_mm[::-1]
             distance = ruling_distance(points[0], points[1:], self.axis(root))
             within_error = distance + DISTANCE_ERROR_MM * np.array([-1, 0, 1])
-            if root.grade not in map(grade_by_distance, within_error):
-                return grade_by_distance(distance)
+            if root.grade not in (grade_by_distance(d, self.limits_mm) for d in within_error):
+                return grade_by_distance(distance, self.limits_mm)
         ranked = sorted(root.probabilities, key=root.probabilities.__getitem__, reverse=True)
         rival = next(grade for grade in ranked if grade != root.grade)
         return rival if root.probabilities[root.grade] < CLOSE_CALL else None

@@ -9,13 +9,13 @@ from napari_dental.options import Options
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.root_canal.apical_curve import check_degree
 from napari_dental.root_canal.finder import Finder, survey
-from napari_dental.root_canal.grader import CLASSIFIERS, Grader, Outline
+from napari_dental.root_canal.grader import Grader, Outline
 from napari_dental.root_canal.grading import NO_ROOTS, Grading
 
 SAME_TIP_MM = 0.7
 
 
-def _grade(image: Radiograph, options: Options, method: str) -> Grading:
+def _grade(image: Radiograph, options: Options, method: str, **changes: object) -> Grading:
     check_degree(options.degree)
     device = choose_device(options.device)
     options.progress(0.0, "Loading the networks")
@@ -23,8 +23,9 @@ def _grade(image: Radiograph, options: Options, method: str) -> Grading:
     options.progress(0.2, "Finding the fillings")
     pyramid = Pyramid(image.pixels, device)
     seen = survey(finder, pyramid, image.aspect)
-    settings = {"degree": options.degree, "classifier": method if method in CLASSIFIERS else None}
+    settings = {"degree": options.degree, "classifier": "agmb"} | changes
     grading = Grading.of(image, seen.px_mm, method=method, roots=[], **settings)
+    grading = grading.with_limits(options.limits)
     grader, tips = Grader(pyramid, grading, options.weights), seen.tips()
     outlines: list[Outline] = []
     for index, tip in enumerate(tips):
@@ -47,9 +48,14 @@ def grade(image: Radiograph, options: Options) -> Grading:
 
 def grade_by_threshold(image: Radiograph, options: Options) -> Grading:
     """Grade by the distance from tip to apex."""
-    return _grade(image, options, "threshold")
+    return _grade(image, options, "threshold", classifier=None)
 
 
 def grade_image_only(image: Radiograph, options: Options) -> Grading:
     """Grade from the crop alone."""
-    return _grade(image, options, "image-only")
+    return _grade(image, options, "image-only", classifier="image-only")
+
+
+def grade_with_unet(image: Radiograph, options: Options) -> Grading:
+    """Grade with a segmented boundary in place of the fitted curve."""
+    return _grade(image, options, "unet", degree=None)

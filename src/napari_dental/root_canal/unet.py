@@ -45,7 +45,8 @@ class UNet(Model):
     def forward(self, views: Tensor) -> Tensor:
         """Return, for each pixel, the logit that it lies on the root."""
         images = standardise(views)
-        *skips, features = images, *self.trunk(images)
+        skips = [images, *self.trunk(images)]
+        features = skips.pop()
         for skip, block in zip(skips[::-1], self.decoder, strict=True):
             above = F.interpolate(features, skip.shape[-2:], mode="bilinear")
             features = block(torch.cat([above, skip.to(above.dtype)], 1))

@@ -4,18 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from scipy.ndimage import gaussian_filter
 
 from napari_dental.geometry import Array, affine, centred, transform, unit
 from napari_dental.learning.views import Pyramid
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.root_canal.apical_curve import upright_frame
+from napari_dental.root_canal.density import follow_filling
 from napari_dental.root_canal.grader import Grader
 from napari_dental.root_canal.grading import GradedRoot, Grading
 from napari_dental.root_canal.virtual_fillings import refill
 
 SHAPE, VIEW_PX_MM = (320, 256), 0.08
-FOLLOWED_MM = 9.0
 DOWN = np.array([0.0, 1.0])
 
 
@@ -43,7 +42,7 @@ class VirtualFilling:
         cut = Radiograph.from_array(view[0].numpy())
         cut = cut.with_spacing(VIEW_PX_MM) if image.scale else cut
         grading = Grading.of(cut, VIEW_PX_MM, method="agmb", classifier="agmb", roots=[])
-        return cls(view, _follow_back(view[0].numpy(), tip), apex, grading)
+        return cls(view, follow_filling(view[0].numpy(), tip, VIEW_PX_MM), apex, grading)
 
     @torch.inference_mode()
     def at(self, shortfall_mm: float) -> tuple[Array, GradedRoot]:
@@ -54,14 +53,3 @@ class VirtualFilling:
         pixels = view[0].numpy()
         grader = Grader(Pyramid(pixels), self.grading)
         return pixels, grader.grade(replace(grader.outline(tip, DOWN), apex_seen=True))
-
-
-def _follow_back(grey: Array, tip: Array) -> Array:
-    """Follow the filling's bright ridge from its tip toward the crown; return it crown first."""
-    smooth, step = gaussian_filter(grey, (3, 1.5)), round(0.5 / VIEW_PX_MM)
-    path = [tip]
-    while path[-1][1] - step > max(0, tip[1] - FOLLOWED_MM / VIEW_PX_MM):
-        x, y = np.rint(path[-1] - [0, step]).astype(int).clip(0, np.array(SHAPE[::-1]) - 1)
-        near = np.arange(x - step // 2, x + step // 2 + 1).clip(0, SHAPE[1] - 1)
-        path.append(np.array([near[smooth[y, near].argmax()], y]))
-    return np.array(path[::-1], float)

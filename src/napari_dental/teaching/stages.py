@@ -1,13 +1,11 @@
 """What each pipeline sees and decides on one image, stage by stage."""
 
-import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from scipy.interpolate import RegularGridInterpolator
-from skimage.transform import resize
 
 from napari_dental.cephalogram import anatomy
 from napari_dental.cephalogram.network import stages as passes
@@ -24,8 +22,8 @@ from napari_dental.learning.weights import load_model
 from napari_dental.methods import grade, naming_wrong_image
 from napari_dental.options import Options
 from napari_dental.radiograph.image import Radiograph
-from napari_dental.root_canal.agmb import GroupAttention
 from napari_dental.root_canal.classifier import Classifier
+from napari_dental.root_canal.explanation import attention, evidence
 from napari_dental.root_canal.finder import Finder, survey
 from napari_dental.root_canal.grader import Grader
 from napari_dental.root_canal.grading import GRADE_COLOURS, NO_ROOTS, GradedRoot
@@ -183,30 +181,12 @@ def _one_root(grader: Grader, root: GradedRoot) -> Iterator[Stage]:
     crop, overlay = grader.crop(root, np.array(root.curve))
     text = "The classifier reads these 128 by 128 pixels, with the curve and the tip drawn in."
     yield Stage("the classifier's input", text, _grey(crop), overlay.max(0))
-    attention, evidence = explain(crop, overlay)
+    model = load_model(Classifier, CPU)
     text = "Bright is where the Transformer's last attention departs most from an even share."
-    yield Stage("attention", text, _grey(crop), attention)
+    yield Stage("attention", text, _grey(crop), attention(model, crop, overlay))
     chances = ", ".join(f"{name} {100 * share:.0f} %" for name, share in root.probabilities.items())
     text = f"Bright places add most to the winning grade's score. The answer: {chances}."
-    yield Stage("the grade", text, _grey(crop), evidence)
-
-
-def explain(crop: torch.Tensor, overlay: Array) -> tuple[Array, Array]:
-    """Return maps from 0 to 1 of a crop's uneven attention, and of its class activation."""
-    # A copy, since another thread may be using the shared model.
-    model, seen = copy.deepcopy(load_model(Classifier, CPU)), []
-    last = [module for module in model.modules() if isinstance(module, GroupAttention)][-1]
-    for watched in (last.weigh, model.network.fusion):
-        watched.register_forward_hook(lambda _, __, output: seen.append(output))
-    winner = model(crop[None], torch.from_numpy(overlay).to(crop)[None]).argmax()
-    received = seen[0].flatten(0, -2).mean(0).reshape(last.window, last.window)
-    weights = model.network.classify.weight
-    evidence = torch.einsum("c,cyx->yx", weights[winner] - weights.mean(0), seen[1][0]).relu()
-    uneven = (received - received.median()).abs()
-    first, second = (
-        resize((m / (m.max() + 1e-9)).numpy(), overlay.shape[1:]) for m in (uneven, evidence)
-    )
-    return first, second
+    yield Stage("the grade", text, _grey(crop), evidence(model, crop, overlay))
 
 
 @torch.no_grad()

@@ -82,20 +82,22 @@ class Filing:
             panel.tell(f"Markups correct a result: open one, or press {panel.VERB}, first.")
             return
 
+        known = len(result.warnings)
+
         def done(edited: Tracing | Grading) -> None:
-            if result is None or panel.result is not result:
+            if panel.result is not result:
                 raise DentalError(f"The result changed meanwhile; open {path.name} again.")
             if edited is result:
                 panel.tell(f"{path.name} holds no change.")
             else:
                 panel.commit(edited)
-                panel.tell("\n".join(edited.warnings[len(result.warnings) :]))
+                panel.tell("\n".join(edited.warnings[known:]))
 
         panel.jobs.start("Reading", lambda _: apply_markups(path, result, document.image), done)
 
     def ask_save(self) -> None:
         """Ask for a file and a form, and save."""
-        self.panel.case.finish_note()
+        self.panel.finish_typing()
         document = self.panel.document
         if document and (path := saving.ask_path(self.panel, document, self.folder)):
             self.save(path)

@@ -154,8 +154,12 @@ class Panel(QWidget, Generic[R]):
         except (DentalError, OSError) as error:
             self.tell(str(error))
 
-    def _leave_image(self) -> None:
+    def finish_typing(self) -> None:
+        """Keep text that is still being typed."""
         self.case.finish_note()
+
+    def _leave_image(self) -> None:
+        self.finish_typing()
         if self.document:
             self.document.changed.disconnect(self._refresh_controls, missing_ok=True)
         self.document = None
@@ -280,12 +284,13 @@ class Panel(QWidget, Generic[R]):
 
     def judge(self, status: Status) -> None:
         """Record a person's verdict on the result."""
-        self.case.finish_note()
+        self.finish_typing()
         if self.result:
             self.commit(self.result, status)
 
     def step(self, steps: int) -> None:
         """Undo (-1) or redo (+1)."""
+        self.finish_typing()
         if self.document:
             with self.reporting():
                 self.document.step(steps)

@@ -7,17 +7,20 @@ from magicgui.widgets import SpinBox
 from napari.layers import Layer, Points
 from napari.viewer import Viewer
 from qtpy.QtCore import QSize, Qt
-from qtpy.QtWidgets import QComboBox, QListWidget, QListWidgetItem
+from qtpy.QtWidgets import QCheckBox, QListWidget, QListWidgetItem
 
 from napari_dental.options import Options
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.scale import Scale
-from napari_dental.root_canal.apical_curve import DEGREES
-from napari_dental.root_canal.grading import GRADE_WORDS, Grading
-from napari_dental.viewer.controls import button, column, note, row
+from napari_dental.root_canal.apical_curve import DEGREES, Limits
+from napari_dental.root_canal.grading import GRADE_COLOURS, Findings, Grading
+from napari_dental.viewer.controls import button, column, folded, note, row
 from napari_dental.viewer.document import reader_name
 from napari_dental.viewer.panel import Panel
 from napari_dental.viewer.root_canal import layers
+from napari_dental.viewer.root_canal.density_plot import DensityPlot
+from napari_dental.viewer.root_canal.findings_form import FindingsForm
+from napari_dental.viewer.root_canal.limits_row import LimitsRow
 from napari_dental.viewer.root_canal.root_card import RootCard
 
 if TYPE_CHECKING:
@@ -46,11 +49,9 @@ class RootCanalPanel(Panel[Grading]):
             ),
             button("Delete", self.delete_root, "Remove the selected root"),
         )
-        self.own_grade = QComboBox(toolTip="Overrule the selected root's grade")
-        self.own_grade.addItem("Grade: the model's", None)
-        for grade, words in GRADE_WORDS.items():
-            self.own_grade.addItem(f"My grade: {words.lower()}", grade)
-        self.own_grade.activated.connect(lambda: self.overrule(self.own_grade.currentData()))
+        self.form, self.plot, self.limits = FindingsForm(), DensityPlot(), LimitsRow()
+        self.looked = QCheckBox("Show where the classifier looked")
+        self._described: int | None = None
         caveat = note("The grade is about the filling's length alone, not its density or taper.")
         degree = SpinBox(
             name="degree",
@@ -59,10 +60,14 @@ class RootCanalPanel(Panel[Grading]):
             min=DEGREES[0],
             max=DEGREES[-1],
         )
-        super().__init__(
-            napari_viewer, column(modes, self.roots, self.own_grade, caveat, grow=1), [degree]
-        )
-        self.roots.currentRowChanged.connect(lambda: self._show_own_grade())
+        more = folded("Density, evidence and limits", column(self.plot, self.looked, self.limits))
+        body = column(modes, self.roots, self.form, more, caveat, grow=1)
+        super().__init__(napari_viewer, body, [degree])
+        self.form.overruled.connect(self.overrule)
+        self.form.entered.connect(self.enter)
+        self.limits.chosen.connect(self.set_limits)
+        self.looked.toggled.connect(lambda: self.redraw())
+        self.roots.currentRowChanged.connect(lambda: self._select())
         self.roots.currentRowChanged.connect(self.show_root)
         self.roots.clicked.connect(lambda index: self.show_root(index.row()))
 
@@ -91,27 +96,63 @@ class RootCanalPanel(Panel[Grading]):
             item.setSizeHint(CARD_SIZE)
             self.roots.setItemWidget(item, RootCard())
         self.roots.blockSignals(False)
+        grader = self.editor.grader(result)
+        self.looked.setEnabled(grader.model is not None)
         for index, root in enumerate(result.roots):
-            view, overlay = self.editor.grader(result).crop(root, np.array(root.curve))
+            view, overlay = grader.crop(root, np.array(root.curve))
+            heat = grader.evidence(root) if final and self.looked.isChecked() else None
             card = self.roots.itemWidget(self.roots.item(index))
-            card.show_root(index + 1, root, (view[0] * view[1]).numpy(), overlay)
-        self._show_own_grade()
+            card.show_root(index + 1, root, (view[0] * view[1]).numpy(), overlay, heat)
+        if final:
+            self.limits.show_grading(result)
+            self._describe()
 
     def _chosen(self) -> int | None:
         """Return the selected root, or the only one."""
         count, index = len(self.result.roots) if self.result else 0, self.roots.currentRow()
         return 0 if count == 1 else index if 0 <= index < count else None
 
-    def _show_own_grade(self) -> None:
-        index = self._chosen()
-        root = self.result.roots[index] if self.result and index is not None else None
-        self.own_grade.setEnabled(root is not None)
-        self.own_grade.setCurrentIndex(
-            self.own_grade.findData(root.grade) if root and root.graded_by else 0
-        )
+    def _select(self) -> None:
+        self.form.finish()
+        self._describe()
+
+    def _describe(self) -> None:
+        """Show the selected root's findings and density."""
+        self._described, result = self._chosen(), self.result
+        if result is None or self._described is None:
+            self.form.show_root(None)
+            self.plot.show_profile(None)
+            return
+        root = result.roots[self._described]
+        self.form.show_root(root)
+        profile = self.editor.grader(result).density(root)
+        self.plot.show_profile(profile, GRADE_COLOURS[root.grade], not root.estimated)
+
+    def finish_typing(self) -> None:
+        """Keep what is being typed about the case or the root."""
+        super().finish_typing()
+        self.form.finish()
+
+    def enter(self, findings: Findings) -> None:
+        """Record the user's findings on the root that the form shows."""
+        if self.result and (index := self._described) is not None:
+            roots, signed = (
+                list(self.result.roots),
+                findings.replace(entered_by=reader_name() or None),
+            )
+            roots[index] = roots[index].replace(findings=signed)
+            self.commit(self.result.with_roots(roots))
+
+    def set_limits(self, limits: Limits) -> None:
+        """Grade every root by other limits."""
+        if self.result:
+            with self.reporting():
+                self.commit(self.editor.set_limits(self.result, limits))
+            self.limits.show_grading(self.result)
 
     def overrule(self, grade: str | None) -> None:
         """Give the selected root the user's own grade, or for None the model's again."""
+        self.form.finish()
         if self.result and (index := self._chosen()) is not None:
             roots = list(self.result.roots)
             roots[index] = self.result.overruled(roots[index], grade, reader_name())
@@ -120,6 +161,8 @@ class RootCanalPanel(Panel[Grading]):
     def blank(self) -> None:
         """Empty the list."""
         self.roots.clear()
+        self.limits.show_grading(None)
+        self._describe()
 
     def read_edit(self, layer: Layer, result: Grading, final: bool) -> Grading:
         """Read a change to the points or the outlines."""
@@ -138,6 +181,7 @@ class RootCanalPanel(Panel[Grading]):
 
     def delete_root(self) -> None:
         """Remove the selected root."""
+        self.form.finish()
         if self.result and (chosen := self._chosen()) is not None:
             roots = [root for index, root in enumerate(self.result.roots) if index != chosen]
             self.commit(self.result.with_roots(roots))

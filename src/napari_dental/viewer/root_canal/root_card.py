@@ -9,10 +9,13 @@ from napari_dental.geometry import Array
 from napari_dental.root_canal.grading import GRADE_COLOURS, GradedRoot
 from napari_dental.viewer.controls import column, note
 
+HEAT_RGB = (255, 60, 200)
 
-def _picture(grey: Array, overlay: Array, colour: str) -> QPixmap:
+
+def _picture(grey: Array, overlay: Array, colour: str, heat: Array | None) -> QPixmap:
     grey = 255 * (grey - grey.min()) / (np.ptp(grey) + 1e-6)
-    rgb = np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2)
+    tint = 0 if heat is None else 0.6 * heat[..., None]
+    rgb = (grey[..., None] * (1 - tint) + tint * np.array(HEAT_RGB)).astype(np.uint8)
     rgb[overlay.any(axis=0)] = QColor(colour).getRgb()[:3]
     rows, columns = grey.shape
     return QPixmap(
@@ -33,10 +36,12 @@ class RootCard(QWidget):
         layout.addWidget(self.picture)
         layout.addWidget(column(self.grade, self.details, grow=1), 1)
 
-    def show_root(self, number: int, root: GradedRoot, grey: Array, overlay: Array) -> None:
-        """Fill the card."""
+    def show_root(
+        self, number: int, root: GradedRoot, grey: Array, overlay: Array, heat: Array | None
+    ) -> None:
+        """Fill the card, tinting the crop by ``heat``."""
         colour = GRADE_COLOURS[root.grade]
-        self.picture.setPixmap(_picture(grey, overlay, colour))
+        self.picture.setPixmap(_picture(grey, overlay, colour, heat))
         self.grade.setText(f"{number}  {root.grade_in_words()}")
         self.grade.setStyleSheet(
             f"background: {colour}; color: black; font-weight: bold; padding: 4px"
@@ -44,4 +49,5 @@ class RootCard(QWidget):
         lines = [f"Tip {root.distance_in_words()}"]
         if root.grade != "unknown":
             lines += [f"{name}  {100 * share:.0f} %" for name, share in root.probabilities.items()]
-        self.details.setText("\n".join(lines + ["Estimated: no scale"] * root.estimated))
+        lines += ["Estimated: no scale"] * root.estimated
+        self.details.setText("\n".join(filter(None, [*lines, root.findings.in_words()])))
