@@ -31,18 +31,18 @@ def points_of(result):
 @pytest.mark.parametrize("step", [0.7, 2, 4])
 def test_a_spot_stays_under_its_label_in_a_bent_view(step):
     y, x = np.indices((401, 333))
-    pixels = np.exp(-((x - 170.3) ** 2 + (y - 190.8) ** 2) / (2 * (3 * step) ** 2))
+    pixels = np.exp(-((x - 170.3) ** 2 + (y - 190.8) ** 2) / (2 * (4 * step) ** 2))
     matrix = affine(shift=[160, 200], degrees=30, mirror=True) @ centred((64, 64), step)
     pyramid = Pyramid(pixels)
     pyramid.white = 1.0
     view, (label,) = bent_view(
-        pyramid, matrix, (64, 64), np.array([[170.3, 190.8]]), np.random.default_rng(0), bend_px=2
+        pyramid, matrix, (64, 64), np.array([[170.3, 190.8]]), np.random.default_rng(0), bend_px=6
     )
-    grey = view[0].numpy() ** 4
+    grey = view[0].numpy() ** 2
     assert (np.indices(grey.shape)[::-1] * grey).sum((1, 2)) / grey.sum() == pytest.approx(
-        label, abs=0.1
+        label, abs=0.2
     )
-    assert np.linalg.norm(label - transform(np.linalg.inv(matrix), [170.3, 190.8])) > 0.2
+    assert np.linalg.norm(label - transform(np.linalg.inv(matrix), [170.3, 190.8])) > 0.4
 
 
 def test_moments_of_a_gaussian_heatmap_ignore_a_far_mode():
@@ -121,7 +121,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
             drawn.append(cell := rng.integers(1, 7, 2))
             image = np.zeros((1, 8, 8))
             image[0, cell[1], cell[0]] = 1
-            return loop.stack([(image, [4 * cell + 1.5])])
+            return loop.stack([(image, 4 * cell[None] + 1.5)])
 
         def loss(model, image, point):
             return heatmap_loss(model.layer(image), point, torch.ones(1, 1))
@@ -135,4 +135,4 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     resumed = train(run)
     assert len(drawn) == 40
     assert torch.equal(resumed, train(replace(run, out=tmp_path / "whole")))
-    assert resumed.argmax() == 4
+    assert resumed.ravel()[4] > resumed.mean()

@@ -19,7 +19,7 @@ def case(data):
     return load_cases(data, "test1")[0]
 
 
-@pytest.mark.parametrize(("method", "limit_mm"), zip(METHODS, (1.5, 3, 3, 3.5), strict=True))
+@pytest.mark.parametrize(("method", "limit_mm"), list(zip(METHODS, (1.5, 3, 3, 3.5), strict=True)))
 def test_every_method_lands_near_the_labels(case, method, limit_mm):
     tracing = nd.trace(nd.read(case.path), method)
     assert list(tracing.structures) == list(anatomy.STRUCTURES)

@@ -10,7 +10,7 @@ def test_one_button_gives_a_row_per_root_which_shows_it(user):
     panel = user.open("under", "Root canal")
     (root,) = user.run().roots
     assert "Underfilled" in card(panel).grade.text()
-    assert f"{root.distance_mm:.1f} mm short" in card(panel).details.text()
+    assert f"{root.distance_mm:.1f} ± 0.5 mm short" in card(panel).details.text()
     panel.roots.setCurrentRow(0)
     middle = np.mean([root.tip, root.apex], axis=0)[::-1] * 0.05
     assert user.viewer.scene.camera.center[-2:] == pytest.approx(middle)

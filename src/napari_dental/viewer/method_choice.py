@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from magicgui.widgets import ComboBox
 from psygnal import SignalInstance
+from qtpy.QtWidgets import QWidget
 
 from napari_dental.methods import Kind, methods_for
 
@@ -11,13 +12,17 @@ from napari_dental.methods import Kind, methods_for
 method_added = SignalInstance()
 
 
+def on_method_added(refresh: Callable[[], object], owner: QWidget) -> None:
+    """Call a widget's method after each training, for as long as the widget lives."""
+    method_added.connect(refresh)
+    owner.destroyed.connect(lambda: method_added.disconnect(refresh, missing_ok=True))
+
+
 def method_choice(kind: Callable[[], Kind]) -> ComboBox:
     """Return a box of the methods for a kind of radiograph."""
     box = ComboBox(name="method", choices=lambda _: list(methods_for(kind())))
     box.tooltip = "\n".join(f"{m.name}: {m.description}" for m in methods_for(kind()).values())
-    refresh = box.reset_choices
-    method_added.connect(refresh)
-    box.native.destroyed.connect(lambda: method_added.disconnect(refresh, missing_ok=True))
+    on_method_added(box.reset_choices, box.native)
     return box
 
 

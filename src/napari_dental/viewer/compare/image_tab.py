@@ -33,7 +33,7 @@ from napari_dental.viewer.controls import button, column, note, row
 from napari_dental.viewer.document import DOCUMENTS
 from napari_dental.viewer.image_choice import ImageChoice
 from napari_dental.viewer.jobs import JobBar, Progress
-from napari_dental.viewer.method_choice import method_added
+from napari_dental.viewer.method_choice import on_method_added
 
 SETTLE_MS = 150
 CLOSE_UP_SHARE = 0.12
@@ -84,7 +84,7 @@ class ImageTab(QWidget):
         self.tables.chosen.connect(self._on_row)
         for event in (viewer.layers.events.inserted, viewer.layers.events.removed):
             event.connect(self._on_layers)
-        method_added.connect(self.list_sources)
+        on_method_added(self.list_sources, self)
         self.list_sources()
 
     def _on_image(self) -> None:
