@@ -31,14 +31,20 @@ def points_of(result):
 @pytest.mark.parametrize("step", [0.7, 2, 4])
 def test_a_spot_stays_under_its_label_in_a_bent_view(step):
     y, x = np.indices((401, 333))
-    pixels = np.exp(-((x - 170.3) ** 2 + (y - 190.8) ** 2) / (2 * (4 * step) ** 2))
-    matrix = affine(shift=[160, 200], degrees=30, mirror=True) @ centred((64, 64), step)
+    pixels = np.exp(-((x - 170.3) ** 2 + (y - 190.8) ** 2) / (2 * (3 * step) ** 2))
+    matrix = affine(shift=[160, 200], degrees=30, mirror=True) @ centred((96, 96), step)
     pyramid = Pyramid(pixels)
     pyramid.white = 1.0
     view, (label,) = bent_view(
-        pyramid, matrix, (64, 64), np.array([[170.3, 190.8]]), np.random.default_rng(0), bend_px=6
+        pyramid,
+        matrix,
+        (96, 96),
+        np.array([[170.3, 190.8]]),
+        np.random.default_rng(0),
+        bend_px=5,
+        knots=3,
     )
-    grey = view[0].numpy() ** 2
+    grey = view[0].numpy() ** 4
     assert (np.indices(grey.shape)[::-1] * grey).sum((1, 2)) / grey.sum() == pytest.approx(
         label, abs=0.2
     )

@@ -61,11 +61,11 @@ def test_training_teaches_the_machine_to_complete_contours():
     patches = torch.randn(4, 40)[kinds] + 0.5 * torch.randn(600, 40)
     contours = torch.tensor([[-3.0, -3], [-3, 3], [3, -3], [3, 3]])[kinds]
     dbm = BimodalDBM((40, 24, 24, 24, 24, 24, 2))
-    dbm_training.pretrain(dbm, patches[:500], contours[:500], 100)
+    dbm_training.pretrain(dbm, patches[:500], contours[:500], 400)
     dbm_training.train_jointly(dbm, patches[:500], contours[:500], 20)
     dbm_training.train_completion(dbm, patches[:500], contours[:500], torch.ones(500, 2), 400)
     completed = dbm.infer(patches[500:], sweeps=4, sample=bernoulli(), chains=50)[CONTOUR]
-    assert (completed - contours[500:]).std() < 0.5 * contours.std()
+    assert (completed - contours[500:]).std() < 0.2 * contours.std()
 
 
 def test_pairwise_term_is_a_gaussian_in_distance_and_angle_even_across_the_wrap():

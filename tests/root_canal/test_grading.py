@@ -7,6 +7,7 @@ from skimage import data as photographs
 
 import napari_dental as nd
 from napari_dental.evaluation.root_pairs import pair_roots
+from napari_dental.formats.anonymity import anonymous
 from napari_dental.geometry import affine, centred, transform
 from napari_dental.root_canal.apical_curve import (
     APEX,
@@ -18,6 +19,7 @@ from napari_dental.root_canal.apical_curve import (
 from napari_dental.root_canal.classifier import overlay
 from napari_dental.root_canal.dataset import load_cases
 from napari_dental.root_canal.editing import RootEditor
+from napari_dental.root_canal.grading import Findings
 from napari_dental.samples import SAMPLES
 
 
@@ -116,3 +118,25 @@ def test_a_missed_root_is_added_from_a_click(tooth, grading):
         RootEditor.for_image(tooth).add_root(grading.with_roots([]), grading.roots[0].tip).roots
     )
     assert np.linalg.norm(np.subtract(root.apex, grading.roots[0].apex)) < 5
+
+
+def test_other_limits_follow_the_distance_and_need_a_scale(tooth, grading):
+    distance = grading.roots[0].distance_mm
+    for limits, grade in (((0, distance / 2), "under"), ((distance + 0.3, 3), "over")):
+        assert nd.grade(tooth, limits=limits).roots[0].grade == grade
+    with pytest.raises(nd.DentalError, match="need the image's scale"):
+        nd.grade(nd.Radiograph.from_array(tooth.pixels), limits=(0.5, 1))
+    with pytest.raises(nd.DentalError, match="must rise"):
+        nd.grade(tooth, limits=(2, 1))
+
+
+def test_the_unet_outlines_the_same_root_end(tooth, grading):
+    (root,) = nd.grade(tooth, "unet").roots
+    gaps = np.linalg.norm(np.subtract(root.landmarks, grading.roots[0].landmarks), axis=1)
+    assert gaps.mean() * 0.05 < 0.8
+
+
+def test_a_case_code_drops_the_notes_on_roots(grading):
+    root = grading.roots[0].replace(findings=Findings(tooth="36", note="Mr Jones"))
+    (coded,) = anonymous(grading.with_roots([root])).roots
+    assert (coded.findings.tooth, coded.findings.note) == ("36", "")

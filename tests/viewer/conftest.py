@@ -107,4 +107,6 @@ def user(make_napari_viewer, qtbot, monkeypatch):
     for window in viewer.window._qt_window.findChildren(CanvasWindow):
         window.close()
         del window
-    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    for _ in range(3):  # a window, then its canvases, then the slots that refer to them
+        QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

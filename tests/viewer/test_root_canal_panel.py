@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+from qtpy.QtTest import QTest
+
+from napari_dental.viewer.document import set_reader_name
 
 
 def card(panel, index=0):
@@ -57,3 +60,32 @@ def test_a_persons_grade_stands_until_it_is_withdrawn(user):
     assert (panel.result.roots[0].grade, panel.result.roots[0].model_grade) == ("over", "under")
     panel.overrule(None)
     assert (panel.result.roots[0].grade, panel.result.roots[0].graded_by) == ("under", None)
+
+
+def test_findings_are_signed_stay_with_their_root_and_survive_a_drag(user):
+    set_reader_name("Ann")
+    panel = user.open("correct", "Root canal")
+    (root,) = user.run().roots
+    panel.commit(panel.result.with_roots([root, root.replace(tip=(20, 20))]))
+    panel.roots.setCurrentRow(0)
+    QTest.keyClicks(panel.form.texts["tooth"], "36")
+    panel.roots.setCurrentRow(1)
+    assert panel.form.texts["tooth"].text() == ""
+    panel.commit(panel.result.with_roots(panel.result.roots[:1]))
+    user.drag(root.tip, (0, -20))
+    assert "tooth 36 (Ann)" in card(panel).details.text()
+
+
+def test_limits_density_and_evidence(user):
+    panel = user.open("correct", "Root canal")
+    user.run()
+    along, filling, dentine = panel.plot.profile
+    assert (filling > dentine)[(along > 1) & (along < 4)].all()
+    plain = card(panel).picture.pixmap().toImage()
+    panel.looked.setChecked(True)
+    assert card(panel).picture.pixmap().toImage() != plain
+    panel.limits.boxes[1].setValue(0.3)
+    assert panel.result.roots[0].grade == "under"
+    panel.limits.boxes[0].setValue(1)
+    assert "must rise" in panel.message.text()
+    assert panel.result.limits_mm == (0, 0.3)

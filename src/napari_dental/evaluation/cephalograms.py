@@ -1,10 +1,12 @@
 """Landmarks, contours and boxes of the tracing methods against the labels."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from napari_dental.cephalogram import anatomy
@@ -12,6 +14,7 @@ from napari_dental.cephalogram.dataset import SPACING_MM, Case, head_frame, load
 from napari_dental.cephalogram.sketcher.method import mean_shape_at
 from napari_dental.cephalogram.sketcher.rules import apply_rules
 from napari_dental.cephalogram.tracing import REGION_95, Tracing
+from napari_dental.errors import WrongImageError
 from napari_dental.evaluation import tracing_scores as scores
 from napari_dental.evaluation.isbi_classes import isbi_class, isbi_values
 from napari_dental.evaluation.metrics import RADII_MM, Table, bootstrap
@@ -42,17 +45,27 @@ def _classes(shape: Array) -> Array:
     return np.array([isbi_class(name, value) for name, value in values.items()])
 
 
-def _score(shapes: list[Array], centres: list[Array], cases: list[Case], template: Array) -> Scores:
-    pairs = list(zip(shapes, cases, strict=True))
+def _score(
+    shapes: dict[Case, Array], centres: dict[Case, Array], cases: list[Case], template: Array
+) -> Scores:
+    """Score every case; all the points of one that was refused count as missing."""
+    pairs, answered = (
+        [(shape, case) for case, shape in shapes.items()],
+        [c in shapes for c in cases],
+    )
+
+    def rows(values: ArrayLike, refused: float = np.nan) -> Array:
+        table = np.full((len(cases), *np.shape(values)[1:]), refused)
+        table[answered] = values
+        return table
+
     paths = np.array([[scores.path_errors(*pair, p) for p in anatomy.PATHS] for pair in pairs])
     return Scores(
-        np.array([scores.landmark_errors(*pair) for pair in pairs]),
-        paths[..., 0],
-        scores.structure_areas(paths[..., 1]),
-        np.array(
-            [scores.location_errors(*pair, template) for pair in zip(centres, cases, strict=True)]
-        ),
-        np.array([_classes(shape) == _classes(case.shape) for shape, case in pairs]),
+        rows([scores.landmark_errors(*pair) for pair in pairs]),
+        rows(paths[..., 0]),
+        rows(scores.structure_areas(paths[..., 1])),
+        rows([scores.location_errors(centres[case], case, template) for case in shapes]),
+        rows([_classes(shape) == _classes(case.shape) for shape, case in pairs], refused=0.0),
     )
 
 
@@ -70,18 +83,20 @@ def evaluate(data: Path, split: str, methods: list[Method], options: Options) ->
     models = [model for method in methods for model in method.models]
     cases = unseen(load_cases(data, split), models, options.weights)
     template = mean_shape(load_cases(data, "train"))
-    traced: dict[str, list[Tracing]] = {method.name: [] for method in methods}
+    traced: dict[str, dict[Case, Tracing]] = {method.name: {} for method in methods}
     for case in tqdm(cases, "tracing"):
         image = read(case.path, SPACING_MM)
         for method in methods:
-            traced[method.name].append(Tracing.model_validate(run(method, image, options)))
+            with suppress(WrongImageError):
+                traced[method.name][case] = Tracing.model_validate(run(method, image, options))
 
     results = {}
     for name, tracings in traced.items():
-        centres = [scores.box_centres(tracing) for tracing in tracings]
-        results[name] = _score([tracing.shape() for tracing in tracings], centres, cases, template)
+        centres = {case: scores.box_centres(tracing) for case, tracing in tracings.items()}
+        shapes = {case: tracing.shape() for case, tracing in tracings.items()}
+        results[name] = _score(shapes, centres, cases, template)
         if name == "pictorial-dbm":
-            shapes = [_mean_shape_in_boxes(*p, template) for p in zip(tracings, cases, strict=True)]
+            shapes = {case: _mean_shape_in_boxes(t, case, template) for case, t in tracings.items()}
             results["mean shape in the DBM's boxes"] = _score(shapes, centres, cases, template)
 
     own = np.array([not case.is_copy for case in cases])
@@ -90,8 +105,9 @@ def evaluate(data: Path, split: str, methods: list[Method], options: Options) ->
     if not own.all():
         yield _landmark_table(results, groups, own, f"the {own.sum()} images that are not copies")
     yield from _contour_tables(results, groups, own)
-    if "network" in traced:
-        yield from _uncertainty_tables(traced["network"], cases, results["network"].landmarks)
+    if tracings := traced.get("network", {}):
+        errors = results["network"].landmarks[[case in tracings for case in cases]]
+        yield from _uncertainty_tables(list(tracings.values()), list(tracings), errors)
 
 
 def _landmark_table(results: dict[str, Scores], groups: Array, kept: Array, what: str) -> Table:
@@ -116,7 +132,7 @@ def _contour_tables(results: dict[str, Scores], groups: Array, own: Array) -> It
     names = groups[own].tolist()
 
     def by_column(table: Array) -> float:
-        return np.nanmean(table, axis=0).mean()
+        return np.ma.masked_invalid(table).mean(0).mean()
 
     yield Table(
         "Contours and boxes (agreement with model-labelled contours)",

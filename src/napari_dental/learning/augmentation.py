@@ -44,7 +44,7 @@ def bent_view(
     """Return an elastically bent view, and where the image's ``points`` fall in it."""
     warp = smooth_field(rng, 2, knots, shape) * (bend_px * rng.random())
     straight = bent = transform(np.linalg.inv(matrix), points)
-    for _ in range(4):  # inverts the warp by fixed-point iteration
+    for _ in range(8):  # inverts the warp by fixed-point iteration
         offsets = [map_coordinates(a, bent.T[::-1], order=1, mode="nearest") for a in warp.numpy()]
         bent = straight - np.transpose(offsets)
     return pyramid.view(matrix, shape, warp), bent

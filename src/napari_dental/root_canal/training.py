@@ -34,6 +34,7 @@ VIRTUAL_SHARE = 0.45
 SIMULATED_SHARE = 0.0
 SHADOWED_SHARE = 0.0
 SIMULATED_PER_GRADE = 150
+CLASSIFIER_STEPS = 1100
 DOWN = np.array([0.0, 1.0])
 
 
@@ -203,6 +204,6 @@ def train_classifier(cases: list[Case], run: Run, name: str = classifier.Classif
         initialise=lambda _: None,
         draw=lambda _, rng: stack([sample(index % 3, rng) for index in range(18)]),
         loss=loss,
-        steps=1100,
+        steps=CLASSIFIER_STEPS,
         rate=3e-3,
     )

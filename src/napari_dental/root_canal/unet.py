@@ -59,8 +59,10 @@ def apical_contour(logits: Array) -> Array | None:
     if not contours:
         return None
     ring = max(contours, key=len)[:, ::-1] - 1
+    # A root's end is flat, so its lowest pixel alone would wander from side to side.
+    middle = ring[ring[:, 1] > ring[:, 1].max() - 1].mean(0)
     loop = np.vstack([ring, ring, ring])
-    apex = arc_lengths(loop)[len(ring) + ring[:, 1].argmax()]
+    apex = arc_lengths(loop)[len(ring) + np.linalg.norm(ring - middle, axis=1).argmin()]
     reach = SIDE_MM / LandmarkNetwork.PX_MM
     points = points_along(loop, apex + np.linspace(-reach, reach, LANDMARK_COUNT))
     return points if points[0, 0] > points[-1, 0] else points[::-1]

@@ -19,6 +19,10 @@ class CancelledError(Exception):
     """Raised inside a job, at its next report of progress, once it is cancelled."""
 
 
+def _nothing(outcome: Any) -> None:
+    pass
+
+
 class JobBar(QWidget):
     """Runs one job at a time, and is visible only meanwhile."""
 
@@ -36,6 +40,7 @@ class JobBar(QWidget):
         layout.addWidget(self.cancel_button)
         self._progressed.connect(self._show_progress)
         self._cancelled: threading.Event | None = None
+        self._done: Callable[[Any], object] = _nothing
         self.hide()
 
     @property
@@ -50,6 +55,8 @@ class JobBar(QWidget):
         self.cancel()
         cancelled = self._cancelled = threading.Event()
         self.destroyed.connect(cancelled.set)
+        # The worker outlives the job, so it must not hold on to the caller and its images.
+        waiting, self._done = [work], done
 
         def progress(share: float, stage: str) -> None:
             if cancelled.is_set():
@@ -58,7 +65,9 @@ class JobBar(QWidget):
 
         def guarded() -> Any:
             try:
-                return [work(progress)]  # wrapped, or the worker would raise a returned error
+                return [
+                    waiting.pop()(progress)
+                ]  # wrapped, or the worker would raise a returned error
             except (DentalError, CancelledError):
                 raise
             except OSError as error:
@@ -69,11 +78,12 @@ class JobBar(QWidget):
 
         def ended(outcome: Any, failure: Exception | None = None) -> None:
             if not cancelled.is_set():
+                finish = self._done
                 self.cancel()
                 try:
                     if failure:
                         raise failure
-                    done(outcome)
+                    finish(outcome)
                 except DentalError as error:
                     self.failed.emit(str(error))
 
@@ -92,7 +102,7 @@ class JobBar(QWidget):
         """Stop waiting for the job, which ends at its next stage."""
         if self._cancelled is not None:
             self._cancelled.set()
-            self._cancelled = None
+            self._cancelled, self._done = None, _nothing
             self.hide()
             self.busy_changed.emit(False)
 
