@@ -89,3 +89,13 @@ def test_limits_density_and_evidence(user):
     panel.limits.boxes[0].setValue(1)
     assert "must rise" in panel.message.text()
     assert panel.result.limits_mm == (0, 0.3)
+
+
+def test_hidden_layers_follow_an_edit_that_leaves_fewer_roots(user):
+    panel = user.open("correct", "Root canal")
+    (root,) = user.run().roots
+    panel.commit(panel.result.with_roots([root, root]))
+    for layer in panel.overlay.layers.values():
+        layer.visible = False
+    panel.commit(panel.result.with_roots([root]))
+    assert len(user.viewer.layers["fitted curves"].data) == len(root.curve) - 1

@@ -21,11 +21,12 @@ def _crops(model: Classifier, view: Tensor, overlay: Array) -> Tensor:
 
 @torch.no_grad()
 def evidence(model: Classifier, view: Tensor, overlay: Array) -> Array:
-    """Return, from 0 to 1, how much each place adds to the winning grade's score."""
+    """Return, from 0 to 1, how far each place sways the winning grade's score."""
     (maps,) = model.network.feature_maps(_crops(model, view, overlay))
     classify = model.network.classify
     winner = classify.weight[classify(maps.mean((1, 2))).argmax()]
-    return _picture(torch.einsum("c,cyx->yx", winner - classify.weight.mean(0), maps).relu())
+    scores = torch.einsum("c,cyx->yx", winner - classify.weight.mean(0), maps)
+    return _picture((scores - scores.median()).abs())
 
 
 @torch.no_grad()

@@ -185,7 +185,7 @@ def _one_root(grader: Grader, root: GradedRoot) -> Iterator[Stage]:
     text = "Bright is where the Transformer's last attention departs most from an even share."
     yield Stage("attention", text, _grey(crop), attention(model, crop, overlay))
     chances = ", ".join(f"{name} {100 * share:.0f} %" for name, share in root.probabilities.items())
-    text = f"Bright places add most to the winning grade's score. The answer: {chances}."
+    text = f"Bright places sway the winning grade's score most. The answer: {chances}."
     yield Stage("the grade", text, _grey(crop), evidence(model, crop, overlay))
 
 

@@ -41,6 +41,12 @@ def survivors(before: Sequence[ArrayLike], after: Sequence[Array]) -> list[int]:
     return kept
 
 
+def _set_data(layer: Points | Vectors, data: Array) -> None:
+    layer.data = data
+    if not layer.visible:  # napari would go on indexing the rows that it last showed
+        layer.set_view_slice()
+
+
 class Overlay:
     """Named layers that lie exactly on one image layer, made when first needed.
 
@@ -120,7 +126,7 @@ class Overlay:
         layer = self.layer(name, Vectors, vector_style="line", opacity=1.0)
         pieces = [np.stack([swap(line[:-1]), swap(np.diff(line, axis=0))], 1) for line in lines]
         with self.drawing():
-            layer.data = np.concatenate([np.zeros((0, 2, 2)), *pieces])
+            _set_data(layer, np.concatenate([np.zeros((0, 2, 2)), *pieces]))
             if width and layer.edge_width != width:
                 layer.edge_width = width
             if pieces:
@@ -149,7 +155,7 @@ class Overlay:
         labels = [_beside(name, sides.get(name, "right")) for name in names]
         with self.drawing():
             layer.selected_data = set()
-            layer.data = swap([point for _, point in points])
+            _set_data(layer, swap([point for _, point in points]))
             layer.features = {"name": np.array(names, object), "label": np.array(labels, object)}
             layer.feature_defaults = {"name": "", "label": ""}
             for name, value in style.items() if points else ():

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, cast
 
+import numpy as np
 from magicgui.widgets import Container, Widget
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
@@ -195,12 +196,22 @@ class Panel(QWidget, Generic[R]):
             self._bring_forward()
 
     def _bring_forward(self) -> None:
-        """Hide the images that cover the chosen one, so no result is seen on another's picture."""
-        index = self.viewer.layers.index(self.layer)
-        for position, layer in enumerate(self.viewer.layers):
-            if isinstance(layer, Image) and position >= index:
-                layer.visible = position == index
-        self.overlay.show_over(cast(Image, self.layer))
+        """Hide other radiographs and what covers this one, so no result is seen on them."""
+        chosen, layers = cast(Image, self.layer), self.viewer.layers
+        above = layers[layers.index(chosen) :]
+        others = [
+            layer
+            for layer in layers
+            if isinstance(layer, Image) and layer.visible and layer is not chosen
+            if layer in above or images.RADIOGRAPH in layer.metadata
+        ]
+        for layer in others:
+            layer.visible = False
+        chosen.visible = True
+        self.overlay.show_over(chosen)
+        if others and self.result:  # it may be of quite another size than they
+            size = np.array(self.result.image.shape[::-1])
+            self.overlay.look_at(self.EDITED_FIRST, size / 2, size.max())
         self.overlay.activate(self.EDITED_FIRST, "select")
 
     def run(self) -> None:
