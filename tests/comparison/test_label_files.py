@@ -100,3 +100,13 @@ def test_a_mask_gives_the_edge_of_each_values_largest_region(tmp_path):
 def test_bad_files_name_the_cause(read, name, text, cause):
     with pytest.raises(nd.DentalError, match=f"^{name}.*{cause}"):
         read(name, text)
+
+
+def test_isbi_thousands_are_not_taken_for_decimals(tmp_path):
+    (path := tmp_path / "001.txt").write_text("828;1.024\n" * 19)
+    with pytest.raises(nd.DentalError, match="may be thousands"):
+        LabelReader().read(path)
+
+
+def test_a_name_is_mapped_however_its_accents_are_encoded():
+    assert Names({"Ment\u00f3n 2": "Me"}).translate("Mento\u0301n 2") == "Me"

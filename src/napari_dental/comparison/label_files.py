@@ -155,6 +155,8 @@ def _isbi(path: Path) -> list[Label]:
         )
         if len(pair := [number(part) for part in parts]) == 2 and None not in pair:
             points.append(pair)
+        if grouped := [part for part in parts if re.fullmatch(r"[1-9][.,]\d{3}", part)]:
+            raise DentalError(f"'{grouped[0]}' may be thousands; save it without their separator")
     if len(points) != len(CLINICIAN_LANDMARKS):
         raise DentalError(f"an ISBI file has 19 lines of x,y, not {len(points)}")
     return [Label(n, np.array([p])) for n, p in zip(CLINICIAN_LANDMARKS, points, strict=True)]
