@@ -19,8 +19,8 @@ import napari_dental as nd
 from napari_dental.cephalogram import dataset as cephalograms
 from napari_dental.cephalogram.editing import move_landmark
 from napari_dental.cephalogram.following import make_follower
-from napari_dental.evaluation.metrics import Table
 from napari_dental.methods import methods_for
+from napari_dental.metrics import Table
 from napari_dental.root_canal import dataset as periapicals
 
 ROUNDS = 12

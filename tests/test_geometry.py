@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from napari_dental.evaluation import metrics
+from napari_dental import metrics
 from napari_dental.geometry import affine, fit_similarity, smooth_curve, transform
 
 seeds = st.integers(0, 10**6)

@@ -12,8 +12,8 @@ from napari_dental.comparison.label_files import LabelReader, image_key
 from napari_dental.comparison.marks import Marks
 from napari_dental.comparison.scoring import score
 from napari_dental.errors import DentalError
-from napari_dental.evaluation.metrics import RADII_MM
 from napari_dental.formats.table import csv_writer
+from napari_dental.metrics import RADII_MM
 from napari_dental.radiograph.reading import SUFFIXES
 from napari_dental.result import SUFFIX
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from napari_dental.cephalogram.assembly import BOX_MARGIN, bounds_centre
 from napari_dental.comparison.marks import Line, Marks, RootMarks
-from napari_dental.evaluation.metrics import (
+from napari_dental.geometry import Array
+from napari_dental.metrics import (
     MATCH_MM,
     RADII_MM,
     enveloped_area,
     match_points,
     surface_distances,
 )
-from napari_dental.geometry import Array
 
 Kind = Literal["landmark", "contour", "structure", "root", "measurement"]
 NAMELESS = re.compile(r"(point |shape )?\d+")

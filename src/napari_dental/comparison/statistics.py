@@ -8,8 +8,8 @@ import numpy as np
 from scipy.stats import wilcoxon
 
 from napari_dental.comparison.folders import Comparison, Row
-from napari_dental.evaluation.metrics import METRICS, Table, bootstrap
 from napari_dental.geometry import Array
+from napari_dental.metrics import METRICS, Table, bootstrap
 from napari_dental.root_canal.apical_curve import GRADES
 
 KINDS = ("landmark", "contour", "structure", "root")

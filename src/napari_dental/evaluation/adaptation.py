@@ -14,10 +14,10 @@ from napari_dental.cephalogram.dataset import SPACING_MM, Case, load_cases
 from napari_dental.cephalogram.tracing import Tracing
 from napari_dental.comparison.importing import to_result
 from napari_dental.comparison.marks import Marks
-from napari_dental.evaluation.metrics import Table, bootstrap
 from napari_dental.evaluation.protocol import unseen
 from napari_dental.geometry import Array
 from napari_dental.methods import Method, run
+from napari_dental.metrics import Table, bootstrap
 from napari_dental.options import Options
 from napari_dental.radiograph.reading import read
 from napari_dental.result import SUFFIX, as_point

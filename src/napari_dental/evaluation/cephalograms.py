@@ -17,10 +17,10 @@ from napari_dental.cephalogram.tracing import REGION_95, Tracing
 from napari_dental.errors import WrongImageError
 from napari_dental.evaluation import tracing_scores as scores
 from napari_dental.evaluation.isbi_classes import isbi_class, isbi_values
-from napari_dental.evaluation.metrics import RADII_MM, Table, bootstrap
 from napari_dental.evaluation.protocol import unseen
 from napari_dental.geometry import Array, transform
 from napari_dental.methods import Method, run
+from napari_dental.metrics import RADII_MM, Table, bootstrap
 from napari_dental.options import Options
 from napari_dental.radiograph.reading import read
 

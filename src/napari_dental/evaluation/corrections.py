@@ -11,10 +11,10 @@ from napari_dental.cephalogram.dataset import SPACING_MM, Case, load_cases
 from napari_dental.cephalogram.editing import Follower, move_vertex
 from napari_dental.cephalogram.following import make_follower
 from napari_dental.cephalogram.tracing import Tracing
-from napari_dental.evaluation.metrics import Table, bootstrap
 from napari_dental.evaluation.protocol import unseen
 from napari_dental.geometry import Array
 from napari_dental.methods import Method, run
+from napari_dental.metrics import Table, bootstrap
 from napari_dental.options import Options
 from napari_dental.radiograph.reading import read
 

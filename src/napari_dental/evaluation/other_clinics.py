@@ -14,12 +14,12 @@ from napari_dental.cephalogram import anatomy
 from napari_dental.cephalogram.dataset import SPACING_MM, load_cases
 from napari_dental.cephalogram.tracing import Tracing
 from napari_dental.errors import WrongImageError
-from napari_dental.evaluation.metrics import Table, bootstrap
 from napari_dental.evaluation.picture_changes import Changed, mirrored, resized, turned
 from napari_dental.evaluation.protocol import unseen
 from napari_dental.evaluation.tracing_scores import landmark_errors
 from napari_dental.geometry import Array, affine, transform
 from napari_dental.methods import Method, run
+from napari_dental.metrics import Table, bootstrap
 from napari_dental.options import Options
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.reading import read

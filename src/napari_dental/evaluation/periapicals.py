@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from napari_dental.evaluation.grade_scores import best_temperature, calibration_error
-from napari_dental.evaluation.metrics import Table, balanced_accuracy, bootstrap
 from napari_dental.evaluation.root_pairs import Pair, curve_scores, graded, held_out, pair_roots
 from napari_dental.methods import Method
+from napari_dental.metrics import Table, balanced_accuracy, bootstrap
 from napari_dental.options import Options
 from napari_dental.root_canal.apical_curve import APEX, GRADES, shortfall
 from napari_dental.root_canal.grading import CLOSE_CALL, DISTANCE_ERROR_MM

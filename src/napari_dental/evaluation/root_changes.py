@@ -8,11 +8,11 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from napari_dental.evaluation.metrics import MATCH_MM, Table, bootstrap, match_points
 from napari_dental.evaluation.picture_changes import Changed, mirrored, resized, turned
 from napari_dental.evaluation.root_pairs import graded, held_out, pair_roots
 from napari_dental.geometry import transform
 from napari_dental.methods import Method
+from napari_dental.metrics import MATCH_MM, Table, bootstrap, match_points
 from napari_dental.options import Options
 from napari_dental.radiograph.image import Radiograph
 

@@ -9,10 +9,10 @@ from tqdm import tqdm
 
 from napari_dental import training
 from napari_dental.errors import WrongImageError
-from napari_dental.evaluation.metrics import MATCH_MM, bootstrap, match_points, surface_distances
 from napari_dental.evaluation.protocol import unseen
 from napari_dental.geometry import Array
 from napari_dental.methods import Method, run
+from napari_dental.metrics import MATCH_MM, bootstrap, match_points, surface_distances
 from napari_dental.options import Options
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.reading import read

@@ -9,12 +9,12 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from napari_dental.evaluation.grade_scores import PAPER_SCORES, confusion, paper_scores
-from napari_dental.evaluation.metrics import Table, bootstrap
 from napari_dental.evaluation.root_pairs import Pair, curve_scores, graded, held_out, pair_roots
 from napari_dental.geometry import Array
 from napari_dental.learning.views import CPU, Pyramid
 from napari_dental.learning.weights import load_model
 from napari_dental.methods import Method, find_method
+from napari_dental.metrics import Table, bootstrap
 from napari_dental.options import Options
 from napari_dental.root_canal.agmb import HEADS, GroupAttention
 from napari_dental.root_canal.apical_curve import DEGREES, GRADES, fit_curve, grade_by_distance

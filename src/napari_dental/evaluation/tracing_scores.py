@@ -8,8 +8,8 @@ from napari_dental.cephalogram import anatomy
 from napari_dental.cephalogram.assembly import BOX_MARGIN, bounds_centre
 from napari_dental.cephalogram.dataset import SPACING_MM, Case
 from napari_dental.cephalogram.tracing import Tracing
-from napari_dental.evaluation.metrics import SAMPLES, enveloped_area
 from napari_dental.geometry import Array, distances_to_line, resample, smooth_curve
+from napari_dental.metrics import SAMPLES, enveloped_area
 
 PER_SEGMENT = 4
 FIRST_ROWS = [rows[0] for rows in anatomy.LANDMARK_ROWS.values()]

@@ -12,9 +12,9 @@ from napari_dental.batch.sources import Source, find_files
 from napari_dental.batch.summary import Listener, Summary, work_through
 from napari_dental.cephalogram.anatomy import CLINICIANS_APART_MM
 from napari_dental.errors import DentalError
-from napari_dental.evaluation.metrics import surface_distances
 from napari_dental.formats.dental_json import read_json
 from napari_dental.formats.table import csv_writer
+from napari_dental.metrics import surface_distances
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.scale import Scale
 from napari_dental.result import Frozen, first_problem

@@ -17,7 +17,6 @@ from napari_dental.comparison.marks import Marks
 from napari_dental.comparison.scoring import score
 from napari_dental.comparison.statistics import series
 from napari_dental.errors import DentalError
-from napari_dental.evaluation.metrics import Table, bootstrap
 from napari_dental.learning.device import choose_device
 from napari_dental.learning.loop import Run
 from napari_dental.learning.weight_files import SHIPPED, fingerprints, weights_file
@@ -29,6 +28,7 @@ from napari_dental.methods import (
     methods_for,
     run,
 )
+from napari_dental.metrics import Table, bootstrap
 from napari_dental.options import Options
 from napari_dental.storage import user_folder, write_text
 from napari_dental.tuning import USUAL_STEPS, cephalograms, periapicals

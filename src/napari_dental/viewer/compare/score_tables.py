@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QSplitter
 
 from napari_dental.comparison.marks import Marks
 from napari_dental.comparison.scoring import Score
-from napari_dental.evaluation.metrics import METRICS
+from napari_dental.metrics import METRICS
 from napari_dental.viewer.controls import TextTable
 
 COLUMNS = {
