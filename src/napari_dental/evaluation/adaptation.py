@@ -40,7 +40,9 @@ def _offset(errors: Array) -> float:
 
 def evaluate(data: Path, split: str, methods: list[Method], options: Options) -> Iterator[Table]:
     """Fine-tune the default method as a user would, and yield its offset before and after."""
-    method, given = methods[0], load_cases(data, "train")[:IMAGES]
+    method, pool = methods[0], load_cases(data, "train")
+    # Evenly spaced, since the clinician's habits drift in the course of the series.
+    given = [pool[index] for index in np.linspace(0, len(pool) - 1, IMAGES).astype(int)]
     apart = [c for c in load_cases(data, split) if c.group not in {g.group for g in given}]
     cases = unseen([case for case in apart if not case.is_copy], method.models, options.weights)
     with TemporaryDirectory() as name:
