@@ -12,8 +12,11 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent
+# Not 3.15, for which python-gdcm and scikit-image have no release yet.
+VERSION = (ROOT / ".python-version").read_text().strip()
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # What Qt, OpenGL and a virtual screen need on Debian and Ubuntu.
@@ -44,16 +47,39 @@ def install_system_packages() -> None:
         call(*sudo, "apt-get", "install", "-y", "-qq", *missing)
 
 
+def create_environment() -> None:
+    """Make .venv with the Python in .python-version; uv finds or fetches it if this is another."""
+    if ".".join(map(str, sys.version_info[:2])) == VERSION:
+        call(sys.executable, "-m", "venv", "--clear", VENV)
+        return
+    with TemporaryDirectory() as folder:
+        python = Path(folder, PYTHON.relative_to(VENV))
+        call(sys.executable, "-m", "venv", folder)
+        call(python, "-m", "pip", "install", "--quiet", "uv")
+        call(
+            python,
+            "-m",
+            "uv",
+            "venv",
+            "--clear",
+            "--seed",
+            "--no-project",
+            "--python",
+            VERSION,
+            VENV,
+        )
+
+
 def set_up() -> None:
     """Install everything, unless that was done for this pyproject.toml."""
     stamp = VENV / "installed"
-    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + VERSION.encode()).hexdigest()
     # An editable install reaches the manifest and the samples through links, which a Windows
     # checkout or a downloaded archive may lack.
     editable = (ROOT / "src/napari_dental/napari.yaml").is_symlink()
     if not stamp.exists() or stamp.read_text() != wanted:
         install_system_packages()
-        call(sys.executable, "-m", "venv", VENV)
+        create_environment()
         call(PYTHON, "-m", "pip", "install", *["--editable"] * editable, ".[qt,test,lint]")
         stamp.write_text(wanted)
     elif not editable:

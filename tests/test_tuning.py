@@ -27,12 +27,12 @@ def lower_porion(tracing):
 def test_a_clinics_convention_is_learned_as_a_new_method(command, tmp_path, head, tracing, home):
     shipped = fingerprints(find_method("cephalogram", None).models)
     folder = reviewed_copies(tmp_path, head, nd.trace, lower_porion)
-    outcome = command("train", "clinic", folder, "--steps", 40)
+    outcome = command("train", "clinic", folder, "--steps", 10)
     assert "On 1 images of patients held out" in outcome.stdout
     assert (home / "methods/clinic/card.md").read_text(encoding="utf-8") in outcome.stdout
     own = nd.trace(head, "clinic")
     assert own.method == "clinic"
-    assert own.landmarks["Po"].y - tracing.landmarks["Po"].y > 25 / 2
+    assert own.landmarks["Po"].y - tracing.landmarks["Po"].y == pytest.approx(25, abs=4)
     assert fingerprints(find_method("cephalogram", None).models) == shipped
     learned = read_record("cephalogram-head", home / "methods/clinic").images
     assert sum(nd.read(tmp_path / f"{n}.png").sha256 in learned for n in range(4)) == 3
@@ -60,7 +60,7 @@ def test_a_cancelled_tuning_resumes(tmp_path, tooth):
 def test_any_head_is_trained_on_facing_right_and_bone_bright(head):
     odd = nd.Radiograph.from_array(255 - head.pixels[::2, ::-1]).with_spacing((0.32, 0.16))
     plain, turned = (
-        cephalograms.prepare(nd.trace(i), lambda i=i: i, Options())[0] for i in (head, odd)
+        cephalograms.prepare(nd.trace(i), lambda i=i: i, Options()).case for i in (head, odd)
     )
     first, second = (Image.fromarray(c.prepared()).resize((60, 70)) for c in (plain, turned))
     assert np.corrcoef(np.ravel(first), np.ravel(second))[0, 1] > 0.99

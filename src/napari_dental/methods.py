@@ -1,5 +1,8 @@
 """The registry of methods, shared by Python, the command line and the widgets."""
 
+# So that inspecting trace and grade does not need the types, which are slow to import.
+from __future__ import annotations
+
 import json
 import logging
 import pkgutil
@@ -153,7 +156,7 @@ def find_method(kind: Kind, name: str | None) -> Method:
 
 
 @contextmanager
-def naming_wrong_image(image: "Radiograph", kind: Kind) -> Iterator[None]:
+def naming_wrong_image(image: Radiograph, kind: Kind) -> Iterator[None]:
     """Complete a refusal with the image's name and what it is not."""
     try:
         yield
@@ -162,7 +165,7 @@ def naming_wrong_image(image: "Radiograph", kind: Kind) -> Iterator[None]:
         raise WrongImageError(f"{image.name}: not a {KIND_NAMES[kind]}{cause}") from error
 
 
-def run(method: Method, image: "Radiograph", options: Options) -> "Result":
+def run(method: Method, image: Radiograph, options: Options) -> Result:
     """Run a method, on the CPU if the GPU runs out of memory."""
     import torch
 
@@ -197,11 +200,11 @@ def run(method: Method, image: "Radiograph", options: Options) -> "Result":
     )
 
 
-def trace(image: "Radiograph", method: str | None = None, **options: Any) -> "Tracing":
+def trace(image: Radiograph, method: str | None = None, **options: Any) -> Tracing:
     """Trace a lateral cephalogram. Keywords are those of :class:`Options`, such as ``device``."""
     return cast("Tracing", run(find_method("cephalogram", method), image, Options(**options)))
 
 
-def grade(image: "Radiograph", method: str | None = None, **options: Any) -> "Grading":
+def grade(image: Radiograph, method: str | None = None, **options: Any) -> Grading:
     """Grade every filled root of a periapical. Keywords are those of :class:`Options`."""
     return cast("Grading", run(find_method("periapical", method), image, Options(**options)))

@@ -72,7 +72,7 @@ class Table:
         cells = [[str(cell) for cell in row] for row in (self.header, *self.rows)]
         widths = [max(len(cell) for cell in column) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * width for width in widths])
-        lines = [" | ".join(map(str.ljust, row, widths)) for row in cells]
+        lines = [" | ".join(map(str.ljust, row, widths, strict=True)) for row in cells]
         return f"{self.title}\n\n" + "".join(f"| {line} |\n" for line in lines)
 
 

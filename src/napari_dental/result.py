@@ -150,7 +150,7 @@ class Result(Frozen):
         """Return the result as judged by a person just now."""
         return self.replace(status=status, reader=reader, reviewed_at=datetime.now().astimezone())
 
-    def succeeding(self, old: "Result") -> Self:
+    def succeeding(self, old: Result) -> Self:
         """Return a new run's result with what the old one said about the case itself."""
         kept = ("image", "note", "age", "sex", "study", "blanked")
         return self.replace(**{name: getattr(old, name) for name in kept})

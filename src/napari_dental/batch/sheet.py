@@ -6,13 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 from napari_dental.errors import DentalError
 from napari_dental.formats.csv_reading import NUMBER, Record, is_blank, letters, number, read_table
 from napari_dental.result import Result, Sex
 
-R = TypeVar("R", bound=Result)
 HEADINGS = {
     "file": ("file", "filename", "image", "imagename", "imagefile", "path"),
     "patient": ("patient", "patientcode", "patientid", "subject"),
@@ -49,7 +48,7 @@ class Row:
     scale: float | None = None
     study: dict[str, str] = field(default_factory=dict)
 
-    def join(self, result: R) -> R:
+    def join[R: Result](self, result: R) -> R:
         """Return a result with this row; a blank age or sex leaves the result's own."""
         age = result.age if self.age is None else self.age
         return result.replace(age=age, sex=self.sex or result.sex, study=self.study)

@@ -121,7 +121,7 @@ def train_active_shape(cases: list[Case], run: Run) -> None:
         points = np.array(shapes)[:, rows]
         points -= (points.min(1, keepdims=True) + points.max(1, keepdims=True)) / 2
         modes = principal_modes(points.reshape(len(points), -1), MODES)
-        model.modes[:, rows] = torch.from_numpy(modes.reshape(MODES, -1, 2)).float()
+        model.modes[:, rows.tolist()] = torch.from_numpy(modes.reshape(MODES, -1, 2)).float()
     means = np.mean(profiles, axis=0)
     gaps = profiles - means
     covariances = np.einsum("nlvi,nlvj->lvij", gaps, gaps) / len(gaps) + 1e-4 * np.eye(PROFILE)

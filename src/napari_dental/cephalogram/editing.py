@@ -126,7 +126,7 @@ def _vertices(tracing: Tracing, path: str) -> list[Vertex]:
 
 def _landmark_on(tracing: Tracing, path: str, index: int) -> str | None:
     vertex_id = _vertices(tracing, path)[index][1]
-    name = None if vertex_id is None else _LANDMARK_AT.get(anatomy.PATH_ROWS[path][vertex_id])
+    name = None if vertex_id is None else _LANDMARK_AT.get(int(anatomy.PATH_ROWS[path][vertex_id]))
     return name if name in tracing.landmarks else None
 
 

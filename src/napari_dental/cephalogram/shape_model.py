@@ -22,16 +22,21 @@ POSE_MM = 3.0
 
 
 class ShapeModel(Model):
-    """The mean shape and its principal modes, in the head's frame."""
+    """The mean shape and its principal modes, in the head's frame.
+
+    ``convention`` is where a clinic puts each point, from where the networks do.
+    """
 
     name = "cephalogram-shapes"
     template: Tensor
     modes: Tensor
+    convention: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("template", torch.zeros(anatomy.POINT_COUNT, 2))
         self.register_buffer("modes", torch.zeros(MODES, 2 * anatomy.POINT_COUNT))
+        self.register_buffer("convention", torch.zeros(anatomy.POINT_COUNT, 2))
 
     @cached_property
     def mean(self) -> Array:

@@ -135,7 +135,7 @@ def _outputs(
     key: Path | None,
     blank: tuple[tuple[float, float, float, float], ...],
     analyses: Path | None = None,
-) -> "Outputs":
+) -> Outputs:
     from napari_dental.batch.outputs import Outputs
     from napari_dental.cephalogram.analyses.definitions import load_analyses
 
@@ -145,7 +145,7 @@ def _outputs(
     return Outputs(out, export, own, anonymise, key, blank)
 
 
-def _finish(summary: "Summary", outputs: "Outputs") -> None:
+def _finish(summary: Summary, outputs: Outputs) -> None:
     if outputs.anonymise:
         finish(summary, f"The key to the case codes, not for sharing, is {outputs.key.path}")
     finish(summary)

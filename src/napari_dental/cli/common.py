@@ -28,7 +28,7 @@ def millimetres(
 
 
 @contextmanager
-def terminal() -> Iterator["Listener"]:
+def terminal() -> Iterator[Listener]:
     """Show a batch as a progress bar, with its failures on standard error."""
     from tqdm import tqdm
 
@@ -43,7 +43,7 @@ def terminal() -> Iterator["Listener"]:
         yield Listener(progress, tqdm.write, lambda line: tqdm.write(line, file=sys.stderr))
 
 
-def finish(summary: "Summary", *notes: str) -> None:
+def finish(summary: Summary, *notes: str) -> None:
     """Print how it went, and exit with 1 if a file failed."""
     click.echo("\n".join([str(summary), *notes]))
     sys.exit(1 if summary.failed else 0)

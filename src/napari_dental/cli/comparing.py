@@ -29,7 +29,7 @@ table_option = click.option(
 )
 
 
-def _reader(names: Path | None, spacing: float | None) -> "LabelReader":
+def _reader(names: Path | None, spacing: float | None) -> LabelReader:
     from napari_dental.comparison.label_files import LabelReader
     from napari_dental.comparison.names import Names
 

@@ -40,11 +40,12 @@ def _offset(errors: Array) -> float:
 
 def evaluate(data: Path, split: str, methods: list[Method], options: Options) -> Iterator[Table]:
     """Fine-tune the default method as a user would, and yield its offset before and after."""
-    method, pool = methods[0], load_cases(data, "train")
-    # Evenly spaced, since the clinician's habits drift in the course of the series.
+    method, own = methods[0], [case for case in load_cases(data, split) if not case.is_copy]
+    # Like a clinic's images, they are new to the model. They are evenly spaced, since the
+    # clinician's habits drift in the course of the series.
+    pool = unseen(own, method.models, options.weights)
     given = [pool[index] for index in np.linspace(0, len(pool) - 1, IMAGES).astype(int)]
-    apart = [c for c in load_cases(data, split) if c.group not in {g.group for g in given}]
-    cases = unseen([case for case in apart if not case.is_copy], method.models, options.weights)
+    cases = [case for case in pool if case.group not in {each.group for each in given}]
     with TemporaryDirectory() as name:
         results, weights = Path(name), Path(name, "weights")
         for case in given:

@@ -50,7 +50,7 @@ def _finding_table(pairs: list[Pair], images: int, refused: int) -> Table:
                 distances.append((pair, abs(found.distance_px - true) * pair.case.mm_per_px))
     curves = [(pair.case.group, gaps) for pair in pairs if (gaps := pair.gaps()) is not None]
     asd, hd95 = curve_scores(curves)
-    covered = [(pair, 100 * (error <= DISTANCE_ERROR_MM)) for pair, error in distances]
+    covered = [(pair, 100.0 * (error <= DISTANCE_ERROR_MM)) for pair, error in distances]
     false_finds = [pair.case.path.name[:2] for pair in pairs if pair.label is None]
     sources = sorted({"rc", "xs", *false_finds})
     return Table(

@@ -1,7 +1,6 @@
 """Changes to a picture's geometry, each with the matrix that tells where its pixels went."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 
 from napari_dental.geometry import Array, affine, centred
@@ -9,9 +8,9 @@ from napari_dental.geometry import Array, affine, centred
 Changed = tuple[Image.Image, Array]
 
 
-def resized(factors: ArrayLike, picture: Image.Image, *_: object) -> Changed:
+def resized(factors: float | list[float], picture: Image.Image, *_: object) -> Changed:
     """Resize by one factor, or by ``[across, down]``."""
-    size = np.rint(np.multiply(picture.size, factors)).astype(int)
+    size = np.rint(np.array(picture.size) * factors).astype(int)
     exact = size / picture.size
     changed = picture.resize(tuple(size), Image.Resampling.BILINEAR)
     return changed, affine(scale=exact, shift=(exact - 1) / 2)

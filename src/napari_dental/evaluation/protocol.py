@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
 
 from napari_dental.cephalogram.dataset import Case as Cephalogram
 from napari_dental.errors import DentalError
@@ -11,10 +10,10 @@ from napari_dental.learning.weight_files import training_images
 from napari_dental.radiograph.reading import file_sha256
 from napari_dental.root_canal.dataset import Case as Periapical
 
-Case = TypeVar("Case", Cephalogram, Periapical)
 
-
-def unseen(cases: list[Case], models: Iterable[str], weights: Path | None) -> list[Case]:
+def unseen[Case: (Cephalogram, Periapical)](
+    cases: list[Case], models: Iterable[str], weights: Path | None
+) -> list[Case]:
     """Leave out the images that any of the models was trained on, and say which."""
     trained = training_images(tuple(models), weights)
     kept = [case for case in cases if file_sha256(case.path) not in trained]

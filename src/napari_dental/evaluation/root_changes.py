@@ -40,7 +40,9 @@ def evaluate(data: Path, split: str, methods: list[Method], options: Options) ->
                 picture, matrix = change(
                     Image.fromarray(image.pixels), np.random.default_rng(index)
                 )
-                again = graded(method, Radiograph.from_array(picture, sha256="simulated"), own)
+                again = graded(
+                    method, Radiograph.from_array(np.asarray(picture), sha256="simulated"), own
+                )
                 after = again.roots if again else []
                 tips = np.reshape([root.tip for root in after], (-1, 2))
                 matches = match_points(

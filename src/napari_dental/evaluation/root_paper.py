@@ -82,7 +82,7 @@ def _answers(pair: Pair, grader: Grader) -> Iterator[tuple[str, Answer]]:
     for kind in KINDS.values():
         model = load_model(kind, CPU, grader.weights)
         chances = grader.classify(model, root, np.array(root.curve))
-        yield kind.name.removeprefix("root-"), [label, chances.argmax(), *chances]
+        yield kind.name.removeprefix("root-"), [label, int(chances.argmax()), *chances]
 
 
 def _scores(rows: list[tuple[str, Answer]]) -> list[str]:

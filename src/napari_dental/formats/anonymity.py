@@ -4,7 +4,6 @@ import csv
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from napari_dental.errors import DentalError
 from napari_dental.formats.table import inert
@@ -14,7 +13,6 @@ from napari_dental.result import Result
 from napari_dental.root_canal.grading import Grading
 from napari_dental.storage import user_folder
 
-R = TypeVar("R", bound=Result)
 KEY_HEADER = ("code", "file")
 # Any other column of a study sheet might hold a name.
 CODED_COLUMNS = ("patient", "visit")
@@ -25,7 +23,7 @@ def case_code(sha256: str) -> str:
     return f"case-{sha256[:8]}"
 
 
-def anonymous(result: R) -> R:
+def anonymous[R: Result](result: R) -> R:
     """Return a result without its file's name or any free text about the case."""
     if isinstance(result, Grading):
         roots = [root.replace(findings=root.findings.replace(note="")) for root in result.roots]

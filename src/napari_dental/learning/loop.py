@@ -22,7 +22,6 @@ from napari_dental.learning.device import trains_in_bfloat16
 from napari_dental.learning.views import CPU
 from napari_dental.learning.weight_files import Record, read_record
 from napari_dental.learning.weights import (
-    M,
     Model,
     channels_last,
     read_model,
@@ -96,7 +95,7 @@ class _Batches(Dataset):
         return self.draw(self.model, rng)
 
 
-def fit(
+def fit[M: Model](
     kind: type[M],
     run: Run,
     *,

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import ClassVar, TypeVar, cast
+from typing import ClassVar, cast
 
 import torch
 from safetensors import SafetensorError
@@ -22,9 +22,6 @@ class Model(nn.Module):
     """A module that is built without arguments and stored as ``<name>.safetensors``."""
 
     name: ClassVar[str]
-
-
-M = TypeVar("M", bound=Model)
 
 
 def save_model(model: Model, record: Record, folder: Path) -> None:
@@ -45,7 +42,7 @@ def write_tensors(tensors: dict[str, torch.Tensor], metadata: dict[str, str], st
         save_file(tensors, partial, metadata)
 
 
-def read_model(kind: type[M], folder: Path | None = None) -> M:
+def read_model[M: Model](kind: type[M], folder: Path | None = None) -> M:
     """Read a stored model onto the CPU, ready for more training."""
     path = weights_file(kind.name, folder)
     model = kind()
@@ -56,7 +53,7 @@ def read_model(kind: type[M], folder: Path | None = None) -> M:
     return model
 
 
-def load_model(kind: type[M], device: torch.device, folder: Path | None = None) -> M:
+def load_model[M: Model](kind: type[M], device: torch.device, folder: Path | None = None) -> M:
     """Return a stored model prepared for inference, reading each file once."""
     path = weights_file(kind.name, folder)
     modified = path.stat().st_mtime_ns
@@ -71,7 +68,7 @@ def _prepared(kind: type[Model], device: torch.device, folder: Path, modified: i
         return channels_last(model).to(device)
 
 
-def channels_last(model: M) -> M:
+def channels_last[M: Model](model: M) -> M:
     """Lay the convolutions out as the fast CPU and GPU kernels want them."""
     for module in model.modules():
         if isinstance(module, nn.Conv2d):

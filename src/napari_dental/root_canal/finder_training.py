@@ -49,7 +49,7 @@ def _whole_view(pyramid: Pyramid, rng: Generator) -> Array:
     turn = 90 * int(rng.integers(4))
     return (
         affine(scale=step, degrees=turn, shift=np.array(pyramid.shape[::-1]) / 2)
-        @ aug.random_pose(rng, degrees=rng.choice([12, 45]), zoom=0.33, stretch=0.16, shift=30)
+        @ aug.random_pose(rng, degrees=rng.choice([12.0, 45.0]), zoom=0.33, stretch=0.16, shift=30)
         @ affine(mirror=rng.random() < 0.5)
         @ centred((finder.SIDE, finder.SIDE))
     )

@@ -118,9 +118,10 @@ class Grader:
     def distance(self, root: Root | Outline) -> float:
         """Return the distance that the rule grades by, in millimetres that may be estimated."""
         to_mm = self.grading.to_square * self.grading.crop_px_mm
-        return ruling_distance(
-            root.tip * to_mm, root.landmarks * to_mm, unit(root.direction * to_mm)
+        tip, landmarks, direction = (
+            to_mm * np.array(p) for p in (root.tip, root.landmarks, root.direction)
         )
+        return ruling_distance(tip, landmarks, unit(direction))
 
     def grade(self, outline: Outline) -> GradedRoot:
         """Fit the curve and grade the root."""

@@ -30,7 +30,7 @@ class VirtualFilling:
     @classmethod
     def of(
         cls, image: Radiograph, px_mm: float, tip: Array, apex: Array, direction: Array
-    ) -> "VirtualFilling":
+    ) -> VirtualFilling:
         """Cut a root out of an image whose pixels are about ``px_mm`` wide."""
         square = np.array([1, image.aspect])
         upright = upright_frame(apex * square, unit(direction * square)) @ affine(scale=1 / px_mm)

@@ -1,3 +1,3 @@
 """Fine-tuning the default methods on a user's own reviewed results."""
 
-USUAL_STEPS = 1000
+USUAL_STEPS = 240

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -60,14 +61,30 @@ def _standard_pixels(read: Callable[[], Radiograph], size: Array, found: Estimat
     return (-1 if found.inverted else 1) * pixels[:, :: int(np.sign(np.linalg.det(found.frame)))]
 
 
-def prepare(
-    tracing: Tracing, read: Callable[[], Radiograph], options: Options
-) -> tuple[Case, Array]:
-    """Return a case facing right, bone bright, at the usual size; and the model's error on it."""
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A case facing right, bone bright, at the usual size.
+
+    ``to_case`` maps the head's frame to its pixels. ``departure`` is, in that frame, the person's
+    shape less the networks'.
+    """
+
+    case: Case
+    to_case: Array
+    departure: Array
+
+    def without(self, convention: Array) -> Case:
+        """Return the case with the clinic's usual offsets taken out of its labels."""
+        return replace(self.case, shape=self.case.shape - convention @ self.to_case[:2, :2].T)
+
+
+def prepare(tracing: Tracing, read: Callable[[], Radiograph], options: Options) -> Prepared:
+    """Turn a reviewed tracing into a training case."""
     image = read()
     with torch.inference_mode(), naming_wrong_image(image, "cephalogram"):
         found = estimate(image, options)
-    shape = _completed(tracing, found, load_model(ShapeModel, CPU, options.weights))
+    shapes = load_model(ShapeModel, CPU, options.weights)
+    shape = _completed(tracing, found, shapes)
     px_mm = 1 / np.linalg.norm(found.frame[:2, :2], axis=1)
     size = np.rint(np.array(image.shape[::-1]) * px_mm / SPACING_MM).astype(int)
     factors = size / image.shape[::-1]
@@ -76,22 +93,25 @@ def prepare(
         matrix = affine(mirror=True, shift=[size[0] - 1, 0]) @ matrix
     points, pixels = transform(matrix, shape), partial(_standard_pixels, read, size, found)
     readings = points[None, anatomy.CLINICIAN_ROWS]
-    return Case(
-        Path(image.name), "", False, points, readings, frozenset(), pixels
-    ), shape - found.shape
+    case = Case(Path(image.name), "", False, points, readings, frozenset(), pixels)
+    return Prepared(case, matrix, shape - found.shape + shapes.convention.numpy())
 
 
-def steps(prepared: list[tuple[Case, Array]]) -> list[Step]:
-    """Return the training of the two networks that place points, and of the mean shape."""
-    cases, errors = (list(column) for column in zip(*prepared, strict=True))
+def steps(prepared: list[Prepared]) -> list[Step]:
+    """Return the training of the clinic's mean offsets, and of the networks on what is left.
 
-    def shift_mean_shape(run: Run) -> None:
+    The offsets are most of a convention, and this way they are whole however few the steps.
+    """
+    convention = np.mean([each.departure for each in prepared], axis=0)
+    cases = [each.without(convention) for each in prepared]
+
+    def keep_convention(run: Run) -> None:
         started, model = time.monotonic(), read_model(ShapeModel, run.start)
-        model.template += torch.from_numpy(np.mean(errors, axis=0)).float()
+        model.convention.copy_(torch.from_numpy(convention))
         run.save(model, time.monotonic() - started)
 
     return [
-        Step("cephalogram-head", partial(train_head, cases), 0.3, 3e-4),
-        Step("cephalogram-patches", partial(train_patches, cases), 0.7, 5e-4),
-        Step(ShapeModel.name, shift_mean_shape, 0, 0),
+        Step("cephalogram-head", partial(train_head, cases), 0.25, 1e-4),
+        Step("cephalogram-patches", partial(train_patches, cases), 0.75, 2e-4),
+        Step(ShapeModel.name, keep_convention, 0, 0),
     ]

@@ -5,7 +5,7 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from napari.components import ViewerModel
 from napari.layers import Image
@@ -18,7 +18,6 @@ from napari_dental.result import SUFFIX, Status
 from napari_dental.root_canal.grading import Grading
 from napari_dental.storage import user_folder, write_text
 
-R = TypeVar("R", Tracing, Grading)
 # Keys of layer metadata: an image's documents, and the one that an overlay shows.
 DOCUMENTS, SHOWN = "dental results", "dental result"
 
@@ -38,7 +37,7 @@ def set_reader_name(name: str) -> None:
 
 
 @dataclass(eq=False)
-class Document(Generic[R]):
+class Document[R: (Tracing, Grading)]:
     """Every state of one image's result.
 
     Attributes

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Filing:
     """Reads and writes for one panel, off the GUI thread."""
 
-    def __init__(self, panel: "Panel[Any]") -> None:
+    def __init__(self, panel: Panel[Any]) -> None:
         self.panel = panel
         self.folder = Path.home()
 

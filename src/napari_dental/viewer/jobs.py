@@ -68,7 +68,7 @@ class JobBar(QWidget):
                 return [
                     waiting.pop()(progress)
                 ]  # wrapped, or the worker would raise a returned error
-            except (DentalError, CancelledError):
+            except DentalError, CancelledError:
                 raise
             except OSError as error:
                 raise DentalError(str(error)) from error

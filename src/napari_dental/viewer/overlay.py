@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
@@ -14,7 +14,6 @@ from qtpy.QtWidgets import QApplication
 from napari_dental.geometry import Array
 from napari_dental.result import SAME_PX
 
-L = TypeVar("L", bound=Layer)
 CLICK_SLOP_PX = 4
 
 
@@ -79,7 +78,7 @@ class Overlay:
         finally:
             self._drawing = was
 
-    def layer(self, name: str, kind: type[L], editable: bool = False, **style: Any) -> L:
+    def layer[L: Layer](self, name: str, kind: type[L], editable: bool = False, **style: Any) -> L:
         """Return a layer, adding it again if a person removed it."""
         layer = self.layers.get(name)
         if not isinstance(layer, kind) or layer not in self.viewer.layers:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, ClassVar, Generic, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from magicgui.widgets import Container, Widget
@@ -15,16 +15,18 @@ from qtpy.QtGui import QKeySequence, QShortcut
 from qtpy.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_dental.cephalogram.analyses.definitions import Analyses
+from napari_dental.cephalogram.tracing import Tracing
 from napari_dental.errors import DentalError
 from napari_dental.methods import Kind, find_method, methods_for, run
 from napari_dental.options import Options
 from napari_dental.radiograph.image import Radiograph
 from napari_dental.radiograph.scale import Scale
 from napari_dental.result import ZOOM_PX_MM, Status
+from napari_dental.root_canal.grading import Grading
 from napari_dental.viewer import images
 from napari_dental.viewer.case_box import BLANKED, CaseBox, draw_blanked, read_blanked
 from napari_dental.viewer.controls import button, column, confirm, folded, note, row
-from napari_dental.viewer.document import SHOWN, Document, R, document_of, open_documents
+from napari_dental.viewer.document import SHOWN, Document, document_of, open_documents
 from napari_dental.viewer.filing import Filing
 from napari_dental.viewer.image_choice import ImageChoice
 from napari_dental.viewer.jobs import JobBar, Progress
@@ -34,7 +36,7 @@ from napari_dental.viewer.recovery import RecoveryBar
 from napari_dental.viewer.scale_row import ScaleRow
 
 
-class Panel(QWidget, Generic[R]):
+class Panel[R: (Tracing, Grading)](QWidget):
     """A widget for one kind of radiograph. Subclasses draw a result and read edits back."""
 
     KIND: ClassVar[Kind]

@@ -76,4 +76,5 @@ def estimate(image: Radiograph, options: Options) -> Estimate:
     spreads = np.linalg.inv(precisions)
     disputes = (spreads @ pulls)[..., 0]
     shape = shapes.complete(whole.points + disputes, SIGHTING_NOISE * spreads)
+    shape += shapes.convention.numpy()
     return Estimate(frame, shape, template, spreads, disputes, pyramid.black > pyramid.white)

@@ -98,7 +98,7 @@ def train_head(cases: list[Case], run: Run) -> None:
         view, points = aug.bent_view(
             pyramids[index], matrix, HeadNetwork.SHAPE, case.shape, rng, bend_px=6, knots=5
         )
-        aug.add_hardware(view, rng, rng.choice([0, 0, 1, 3]))
+        aug.add_hardware(view, rng, int(rng.choice([0, 0, 1, 3])))
         view = aug.vary_exposure(view, rng)
         if rng.random() < 0.3:
             aug.collimate(view, rng, _random_field(points, rng, -0.15, 0.2))

@@ -51,7 +51,7 @@ class Relation:
     precision: Array
 
     @classmethod
-    def fit(cls, first: int, second: int, centres: Array) -> "Relation":
+    def fit(cls, first: int, second: int, centres: Array) -> Relation:
         """Estimate the relation from ``(images, parts, 2)`` centres."""
         offsets = centres[:, second] - centres[:, first]
         polar = _polar(offsets, float(np.angle(offsets.mean(0) @ [1, 1j])))

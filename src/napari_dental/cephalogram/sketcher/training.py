@@ -108,7 +108,7 @@ def train_detector(cases: list[Case], run: Run) -> None:
         detector.svms[part] = torch.from_numpy(svm.coef_[0])
         detector.platt[part] = -torch.tensor([slope, slope * bias + sigmoid.intercept_.item()])
 
-    centres = np.array([part_centres(windows.pose(index)[1]) for index in images[::4]])
+    centres = np.array([part_centres(windows.pose(index)[1]) for index in images[::4].tolist()])
     relations = [Relation.fit(*edge, centres) for edge in EDGES]
     detector.relation_means.copy_(torch.from_numpy(np.array([r.mean for r in relations])))
     detector.relation_precisions.copy_(torch.from_numpy(np.array([r.precision for r in relations])))

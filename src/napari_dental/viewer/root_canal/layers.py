@@ -46,7 +46,7 @@ def draw_handles(overlay: Overlay, grading: Grading) -> None:
     )
 
 
-def read_points(layer: Points, grading: Grading, editor: "RootEditor", final: bool) -> Grading:
+def read_points(layer: Points, grading: Grading, editor: RootEditor, final: bool) -> Grading:
     """Apply moves; deleting a point deletes its root, and adding one adds a root."""
     before = [point for root in grading.roots for point in (root.tip, root.apex)]
     points = swap(layer.data)
@@ -66,7 +66,7 @@ def read_points(layer: Points, grading: Grading, editor: "RootEditor", final: bo
     return grading
 
 
-def read_outlines(layer: Shapes, grading: Grading, editor: "RootEditor", final: bool) -> Grading:
+def read_outlines(layer: Shapes, grading: Grading, editor: RootEditor, final: bool) -> Grading:
     """Apply moved vertices; deleting an outline deletes its root."""
     before, shapes = [root.landmarks for root in grading.roots], [swap(s) for s in layer.data]
     if len(shapes) > len(before) or any(len(shape) != LANDMARK_COUNT for shape in shapes):

@@ -72,7 +72,7 @@ class RootCanalPanel(Panel[Grading]):
         self.roots.clicked.connect(lambda index: self.show_root(index.row()))
 
     @property
-    def editor(self) -> "RootEditor":
+    def editor(self) -> RootEditor:
         """The editor of the chosen image, which has a result."""
         assert self.document is not None
         return self.document.tools

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class StageWindow(CanvasWindow):
     """Shows one stage at a time; a presenter's Page Up and Page Down step through them."""
 
-    def __init__(self, parent: QWidget, title: str, stages: "list[Stage]") -> None:
+    def __init__(self, parent: QWidget, title: str, stages: list[Stage]) -> None:
         self.stages, self.canvas, self.text, self.list = stages, Canvas(1.3), note(), QListWidget()
         self.list.addItems([stage.title for stage in stages])
         self.text.setStyleSheet("font-size: 18pt")
