@@ -14,7 +14,7 @@ SHAPE = (128, 128)
 PX_MM = 0.1
 TO_ROOT = centred(SHAPE, PX_MM)
 # Divides the logits, so that the probabilities hold on unseen roots. Fitted on fold 0.
-TEMPERATURE = 1.0
+TEMPERATURE = 1.5
 
 
 def overlay(curve: Array, tip: Array) -> Array:
