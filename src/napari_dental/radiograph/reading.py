@@ -127,7 +127,8 @@ def _decode_deep_colour(path: Path, picture: Image.Image) -> NDArray[Any]:
     """Read 16-bit colour, of which Pillow keeps only the high byte."""
     import imagecodecs
 
-    samples = imagecodecs.imread(path, codec=str(picture.format).lower())
+    decode = imagecodecs.png_decode if picture.format == "PNG" else imagecodecs.tiff_decode
+    samples = decode(path.read_bytes())
     grey = Image.fromarray(samples[..., :3] @ LUMA if samples.shape[2] > 2 else samples[..., 0])
     grey.getexif()[ExifTags.Base.Orientation] = picture.getexif().get(ExifTags.Base.Orientation, 1)
     return np.array(ImageOps.exif_transpose(grey))
