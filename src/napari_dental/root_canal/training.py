@@ -31,8 +31,8 @@ from napari_dental.root_canal.virtual_fillings import refill
 
 SHORTFALLS_MM = {"under": (2.05, 7.0), "correct": (-0.15, 1.95), "over": (-0.3, -2.8)}
 VIRTUAL_SHARE = 0.45
+# Off, since the real roots of fold 0 have not gained from simulated ones.
 SIMULATED_SHARE = 0.0
-SHADOWED_SHARE = 0.0
 SIMULATED_PER_GRADE = 150
 CLASSIFIER_STEPS = 1100
 DOWN = np.array([0.0, 1.0])
@@ -105,12 +105,6 @@ def _outline_sampler(cases: list[Case]) -> Callable[[Generator], tuple[Tensor, A
         if virtual:
             px_mm = example.mm_per_px * magnification(matrix)
             tip = refill(view, path, outline[APEX], shortfall, px_mm, rng, filled=bool(root.grade))
-        if rng.random() < SHADOWED_SHARE:
-            other = examples[rng.integers(len(examples))]
-            # Well beyond its apex, so that no second filling shows.
-            beyond = affine(shift=[rng.normal(0, 4), 11], degrees=rng.uniform(0, 360))
-            elsewhere = other.frame(other.root.tip, beyond, mirror) @ LandmarkNetwork.TO_ROOT
-            aug.add_shadow(view, other.pyramid.view(elsewhere, LandmarkNetwork.SHAPE), rng)
         weights = np.append(np.full(LANDMARK_COUNT, float(root.landmarks is not None)), 8.0)
         weights[APEX] *= 4
         return aug.vary_exposure(view, rng), np.vstack([outline, tip]), weights
