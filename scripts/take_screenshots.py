@@ -48,7 +48,7 @@ def cephalogram() -> None:
     panel.run()
     wait(panel)
     panel.analysis.table.selectRow(2)
-    panel.overlay.look_at(panel.EDITED_FIRST, (560, 680), 780)
+    panel.overlay.look_at(panel.EDITED_FIRST, (600, 680), 860)
     save(panel, "cephalogram.png")
     viewer.close()
 
