@@ -102,8 +102,11 @@ def test_bad_files_name_the_cause(read, name, text, cause):
         read(name, text)
 
 
-def test_isbi_thousands_are_not_taken_for_decimals(tmp_path):
-    (path := tmp_path / "001.txt").write_text("828;1.024\n" * 19)
+@pytest.mark.parametrize(
+    ("name", "text"), [("001.txt", "828;1.024\n" * 19), ("001.csv", "name;x;y\nN;1.470;860\n")]
+)
+def test_thousands_are_not_taken_for_decimals(tmp_path, name, text):
+    (path := tmp_path / name).write_text(text)
     with pytest.raises(nd.DentalError, match="may be thousands"):
         LabelReader().read(path)
 

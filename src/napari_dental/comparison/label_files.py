@@ -143,6 +143,15 @@ def _label(shape: _Shape) -> Label:
     return Label(name, points, closed, next(filter(None, ticked), None))
 
 
+def _refuse_grouping(cells: list[str]) -> None:
+    """Refuse a coordinate that reads as well with a thousands separator as with a decimal one."""
+    if grouped := [cell for cell in cells if re.fullmatch(r"[1-9][.,]\d{3}", cell)]:
+        raise DentalError(
+            f"'{grouped[0]}' may be thousands; save it without their separator, "
+            "or with other than three decimals"
+        )
+
+
 def _isbi(path: Path) -> list[Label]:
     """Read the 19 lines of ``x,y``; the challenge's class numbers after them are not needed."""
     points = []
@@ -155,8 +164,7 @@ def _isbi(path: Path) -> list[Label]:
         )
         if len(pair := [number(part) for part in parts]) == 2 and None not in pair:
             points.append(pair)
-        if grouped := [part for part in parts if re.fullmatch(r"[1-9][.,]\d{3}", part)]:
-            raise DentalError(f"'{grouped[0]}' may be thousands; save it without their separator")
+        _refuse_grouping(parts)
     if len(points) != len(CLINICIAN_LANDMARKS):
         raise DentalError(f"an ISBI file has 19 lines of x,y, not {len(points)}")
     return [Label(n, np.array([p])) for n, p in zip(CLINICIAN_LANDMARKS, points, strict=True)]
@@ -204,6 +212,7 @@ def _point(record: Record, prefix: str) -> Array | None:
         return None
     if wrong := [cell for cell in cells if number(cell) is None]:
         raise record.error(f"'{wrong[0]}' is not a coordinate in pixels")
+    _refuse_grouping(cells)
     return np.array([[number(cell) for cell in cells]])
 
 
